@@ -107,7 +107,7 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
                 weight, earlier = weights[row], taken[row]
                 x = factor * gap if factor == factor else ABSENT if gap < -TIE else 0.0
                 x = x + clip(weight, -WIDEST_LOG_WEIGHT, WIDEST_LOG_WEIGHT)
-                x, check = (x, check + weight) if offered[row] else (ABSENT, check)
+                x, check = x if offered[row] else ABSENT, check + (weight if offered[row] else 0.0)
                 odds[row] = share = exp(x) * (x > -700)
                 summed, is_chosen = total[row] + share, job.choice[row] == option
                 taken[row], total[row] = x if is_chosen else earlier, summed

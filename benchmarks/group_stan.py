@@ -28,6 +28,8 @@ from benchmarks.group_public import GO_NO_GO, first_people
 from tests.support.groups import bandit, fit_quietly, played
 
 MODEL = "delta+softmax+sticky"
+# Half of Stan's default, which favours it.
+STAN_WARM_UP = 500
 SOURCES = Path(__file__).parent / "stan"
 
 
@@ -73,7 +75,7 @@ def stan(trials: pd.DataFrame, cmdstan: Path, draws: int) -> tuple[np.ndarray, f
         (folder / "data.json").write_text(json.dumps(data))
         sampling, chains = 0.0, []
         for chain in range(1, 5):
-            settings = f"sample num_warmup={draws} num_samples={draws} id={chain} init=0.3"
+            settings = f"sample num_warmup={STAN_WARM_UP} num_samples={draws} id={chain} init=0.3"
             files = "random seed=1 data file=data.json output file=draws.csv"
             sampling += cpu_of(program, *settings.split(), *files.split(), folder=folder)
             chains.append(pd.read_csv(folder / "draws.csv", comment="#").filter(regex="^mu|^sigma"))
@@ -99,7 +101,7 @@ def summary(draws: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 @click.command()
 @click.argument("cmdstan", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("file", required=False, type=click.Path(exists=True, dir_okay=False))
-@click.option("--stan-draws", default=1000, help="Of each chain, after as many of warm-up.")
+@click.option("--stan-draws", default=1000, help="Of each chain, after warm-up.")
 @click.option("--seeds", default=5, help="How often our fit is repeated.")
 @click.option("--people", type=int, help="Take only the first so many of the file.")
 def main(cmdstan: Path, file: str | None, stan_draws: int, seeds: int, people: int | None) -> None:

@@ -34,7 +34,7 @@ def sampled(population, log_likelihood, length=None, seed=0):
 def wrong_bumps(people, size):
     shapes = np.random.default_rng(0).normal(0, 0.5, (people, 4, size, size + 1))
     shapes[:, 0] = 0
-    return shapes.mT @ shapes
+    return (shapes.mT @ shapes).transpose(2, 3, 0, 1).copy()
 
 
 def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
@@ -85,12 +85,13 @@ def test_normal_likelihoods_give_the_posterior_that_a_grid_gives(spread):
     assert draws.std(0) == approx(sd, rel=0.07)
 
 
-def test_someone_with_two_narrow_modes_visits_each_in_its_share():
+@pytest.mark.parametrize("seed", range(3))
+def test_someone_with_two_narrow_modes_visits_each_in_its_share(seed):
     def score(places, who):
         low, high = (-((places - at) ** 2).sum(1) / (2 * 0.05**2) for at in (-1, 1))
         return np.logaddexp(low + np.log(3), high)
 
-    chains = sampled(plain(1, 2, [0.001, 0.001, 1, 1]), score, 1200)
+    chains = sampled(plain(1, 2, [0.001, 0.001, 1, 1]), score, 1200, seed)
     assert (chains.places < 0).mean() == approx(3 / 4, abs=0.04)
 
 

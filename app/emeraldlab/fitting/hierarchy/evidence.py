@@ -22,11 +22,11 @@ def log_evidence(job: tuple[Target, Floats, Floats]) -> Floats:
     (population, log_likelihood, seed, _), bumps, group = job
     mixtures, rng = call(mixtures_at, population, bumps, group), np.random.default_rng(seed)
     # The logarithms of the sums of each person's weights, and of their squares.
-    sums, found = np.full((2, len(bumps)), -np.inf), np.empty((len(bumps), 2))
-    due = np.arange(len(bumps))
+    due = np.arange(len(mixtures.shares))
+    sums, found = np.full((2, len(due)), -np.inf), np.empty((len(due), 2))
     for count in range(BATCH, BATCH * MOST_BATCHES + 1, BATCH):
         who = due.repeat(BATCH)
-        offsets = rng.logistic(size=(len(who), bumps.shape[2] - 1))
+        offsets = rng.logistic(size=(len(who), len(bumps) - 1))
         places, ratios = call(transport, mixtures, offsets, who, True)
         weights = (log_likelihood(places, who) + ratios).reshape(-1, BATCH)
         sums[:, due] = np.logaddexp(sums[:, due], logsumexp([weights, 2 * weights], 2))

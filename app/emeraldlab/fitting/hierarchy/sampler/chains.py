@@ -20,7 +20,7 @@ from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler import diagnostics
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import ENOUGH_ESS, Diagnostics, modes
 from emeraldlab.fitting.hierarchy.sampler.kernels import Block, Kernels
-from emeraldlab.fitting.hierarchy.sampler.likelihood_approximation import fitted_bumps
+from emeraldlab.fitting.hierarchy.sampler.likelihood_approximation import PARTS, fitted_bumps
 from emeraldlab.fitting.hierarchy.sampler.population import (
     LogLikelihood,
     Population,
@@ -38,12 +38,12 @@ STARTING_TRIES = (30, 300)
 """For everyone, and if someone's choices were impossible at all of those."""
 
 BLOCKS_A_DRAW = 2
-JOINT_SHARE = 0.4
+JOINT_SHARE = 0.2
 """Of those, how many are the whole vector. The rest go to the parameters with the lowest ESS."""
 
 ACCEPTANCE = 0.3
-MOST_EFFORT = 2500
-"""The draws that bumps are fitted to. More parameters need more, or the bumps overfit."""
+LEAST_EFFORT, MOST_EFFORT = 200, 2500
+"""The draws that bumps are fitted to. With too few they overfit, or lose a narrow mode."""
 
 
 class Target(NamedTuple):
@@ -125,7 +125,7 @@ class Chains:
         people, size = population.design.shape[1], len(population.prior_sd[population.sigmas])
         sides = rng.permuted(np.tile([1.0, 1, -1, -1], (size, 1)), axis=1)
         groups, places = map(np.array, zip(*(_start(target, s, rng) for s in sides.T), strict=True))
-        flat = np.zeros((people, 2, size + 1, size + 1))
+        flat = np.zeros((size + 1, size + 1, people, 2))
         return cls(target, groups, places, flat, np.full(len(_elements(population)), 0.5))
 
     @property
@@ -201,29 +201,36 @@ class Chains:
             carrier = covariance[:, elements] @ whitener.T
             blocks.append(Block(elements, groups[:, elements].mean(0), whitener, carrier, angle))
         ess = np.minimum(self.diagnostics.ess, self.diagnostics.ess_tail)
-        needs = np.array([1 / ess[block.elements].min() for block in blocks[1:]])
+        needs = np.array([ess[block.elements].min() ** -2 for block in blocks[1:]])
         shares = np.append(JOINT_SHARE, (1 - JOINT_SHARE) * needs / needs.sum())
         jump = groups.mean(0) - lighter[0].mean(0) if lighter else None
-        return Proposals(self._refitted_bumps(length, rng), blocks, shares, jump)
+        # Bumps are dear, and so are kept until the chains are about to double their length.
+        is_due = self.length.bit_length() < (self.length + length).bit_length()
+        bumps = self._refitted_bumps(length, rng) if is_due else self.bumps
+        return Proposals(bumps, blocks, shares, jump)
 
     def _refitted_bumps(self, length: int, rng: Generator) -> Floats:
         """With an effort that follows the `length` of the round to come.
 
-        They are fitted to the draws, to what the last bumps propose, which undoes what those
-        invented, and to draws with some coordinates from the group, which finds what they missed.
+        They are fitted to the draws; to what the last bumps propose in a wider group, which undoes
+        what those invented and follows ridges further out; and to draws with some coordinates from
+        the group, which finds what they missed.
         """
         (population, log_likelihood, _, _), (groups, places) = self.target, self.pooled
-        effort = min((60 + length) * places.shape[2] ** 2 // 10 + 20, MOST_EFFORT)
+        effort = min((60 + length) * places.shape[2] ** 2 // 10 + LEAST_EFFORT, MOST_EFFORT)
         picked = rng.integers(len(groups), size=(effort // 10, 10))
         draws, others = places[picked.ravel()].swapaxes(0, 1).astype(float), []
         who, shape = np.arange(len(draws)).repeat(10), (len(draws), 10, draws.shape[2])
         for batch in picked:
-            mixtures = call(mixtures_at, population, self.bumps, group := groups[batch[0]])
+            group, wider = groups[batch[0]], groups[batch[0]].copy()
+            wider[population.sigmas] *= rng.uniform(1, 3)
+            mixtures = call(mixtures_at, population, self.bumps, wider)
             offsets = 1.3 * rng.logistic(size=(len(who), shape[2]))
             others.append(call(transport, mixtures, offsets, who, True)[0].reshape(shape))
-            fresh, old = _drawn(population, group, 7, 1.5, rng), places[batch[:7]].swapaxes(0, 1)
-            others.append(np.where(rng.random(fresh.shape) < rng.random((7, 1)), fresh, old))
-        count, steps = int(np.clip(2 * log2(length / FIRST_ROUND), 6, 12)), 40 + effort * 2 // 3
+            fresh, old = _drawn(population, group, 5, 1.5, rng), places[batch[:5]].swapaxes(0, 1)
+            others.append(np.where(rng.random(fresh.shape) < rng.random((5, 1)), fresh, old))
+        count = int(np.clip(2.5 * log2(length / FIRST_ROUND), 6, PARTS - 1))
+        steps = 40 + effort * 2 // 3
         return fitted_bumps(log_likelihood, draws, np.concatenate(others, 1), count, steps, rng)
 
 

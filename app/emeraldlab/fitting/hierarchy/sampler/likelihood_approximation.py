@@ -14,7 +14,10 @@ from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood
 
 Singles = NDArray[np.floating]
 
-PEOPLE_AT_ONCE = 48
+PARTS = 16
+"""Of a mixture: whole vectors of the processor."""
+
+PEOPLE_AT_ONCE = 32
 BATCH = 96
 LOWEST = -30
 """A log-likelihood this far below those of someone's draws is as good as none."""
@@ -28,7 +31,9 @@ def fitted_bumps(
     steps: int,
     rng: Generator,
 ) -> Floats:
-    """By person and bump, the Q of exp(−(x, 1)·Q·(x, 1) / 2). The first bump is flat.
+    """The Q of exp(−(x, 1)·Q·(x, 1) / 2), with last axes for the person and the bump.
+
+    The first bump is flat. So are those past `count`, which are too low to matter.
 
     Args:
         log_likelihood: What is approximated.
@@ -39,7 +44,8 @@ def fitted_bumps(
         rng: For where that starts, and for its batches.
     """
     people, drawn, size = draws.shape
-    bumps = np.zeros((people, 1 + count, size + 1, size + 1))
+    bumps = np.zeros((people, PARTS, size + 1, size + 1))
+    bumps[..., size, size] = -4 * LOWEST
     for who in np.array_split(np.arange(people), 1 + (people - 1) // PEOPLE_AT_ONCE):
         # It turns (x, 1) from units of the person's spread of draws back into a place.
         unit = np.tile(np.eye(size + 1), (len(who), 1, 1))
@@ -54,15 +60,16 @@ def fitted_bumps(
         scores = np.maximum(scores.reshape(len(who), -1), -1e9)
         floor = np.quantile(scores[:, :drawn], 0.03, 1, keepdims=True)
         whitener, points = np.linalg.inv(unit), np.dstack([points, np.ones(scores.shape)])
-        points = (whitener @ points.mT).astype(np.float32)
-        scores = (scores - floor).clip(LOWEST, 1e4).astype(np.float32)
+        mixed = rng.permutation(scores.shape[1])
+        points = (whitener @ points[:, mixed].mT).astype(np.float32)
+        scores = (scores[:, mixed] - floor).clip(LOWEST, 1e4).astype(np.float32)
         heights, shapes = _first_bumps(points[:, :size], scores, count, rng)
         _descend(heights, shapes, points, scores, steps, rng)
         shapes = shapes @ whitener[:, None]
-        bumps[who, 1:] = shapes.mT @ shapes
+        bumps[who, 1 : 1 + count] = shapes.mT @ shapes
         # Only the bumps' ratios matter, so the floor is not added back.
-        bumps[who, 1:, size, size] -= 2 * heights
-    return bumps
+        bumps[who, 1 : 1 + count, size, size] -= 2 * heights
+    return bumps.transpose(2, 3, 0, 1).copy()
 
 
 def _first_bumps(
@@ -90,28 +97,34 @@ def _first_bumps(
 def _descend(
     heights: Singles, shapes: Singles, points: Singles, scores: Singles, steps: int, rng: Generator
 ) -> None:
-    """Fits log Σ exp(height − |shape·point|² / 2) to the scores in place, by Adam on a Huber loss.
+    """Fits log Σ exp(height − |shape·point|² / 2) to the scores in place, by Adam.
 
-    Points are (person, coordinate, point). One counts less where both values are below 0.
+    Points are (person, coordinate, point), shuffled. One counts less where both values are below 0.
     """
     people, count, size, _ = shapes.shape
     moments = [np.zeros((2, *part.shape), np.float32) for part in (heights, shapes)]
     ceiling = scores.max(1, keepdims=True) + 2
     for step in range(steps):
-        picked = rng.integers(scores.shape[1], size=BATCH)
-        batch, wanted = points.take(picked, 2), scores.take(picked, 1)
-        z = (shapes.reshape(people, -1, size + 1) @ batch).reshape(people, count, size, BATCH)
+        first = rng.integers(max(scores.shape[1] - BATCH, 0) + 1)
+        batch, wanted = points[..., first : first + BATCH], scores[:, first : first + BATCH]
+        z = (shapes.reshape(people, -1, size + 1) @ batch).reshape(people, count, size, -1)
         levels = heights[..., None] - np.einsum("pbct,pbct->pbt", z, z) / 2
         top = levels.max(1)
         pulls = np.exp(np.maximum(levels - top[:, None], LOWEST))
         total = pulls.sum(1)
         found = top + np.log(total)
-        # A place that the bumps miss holds a chain up for longer than one that they invent.
-        errors = (wanted - found).clip(-1, 2) * expit(np.maximum(found, wanted).clip(-20))
+        # A place that the bumps miss holds a chain up for longer than one that they invent:
+        # by the exponential of the error.
+        errors = np.expm1((wanted - found).clip(max=2.5)) * expit(
+            np.maximum(found, wanted).clip(-20)
+        )
         pulls *= (errors / total)[:, None]
         z *= pulls[:, :, None]
-        slopes = pulls.sum(2), -(z.reshape(people, -1, BATCH) @ batch.mT).reshape(shapes.shape)
-        rate = 0.5 / (size + 1) * (1 - step / steps) * (1 - 0.98 ** (step + 1)) ** 0.5
+        slopes = (
+            pulls.sum(2),
+            -(z.reshape(people, count * size, -1) @ batch.mT).reshape(shapes.shape),
+        )
+        rate = 0.4 / (size + 1) * (1 - step / steps) * (1 - 0.98 ** (step + 1)) ** 0.5
         for part, slope, (mean, square) in zip((heights, shapes), slopes, moments, strict=True):
             mean += 0.15 * (slope - mean)
             square += 0.02 * (slope * slope - square)

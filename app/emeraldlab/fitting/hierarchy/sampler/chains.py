@@ -218,12 +218,14 @@ class Chains:
         """
         (population, log_likelihood, _, _), (groups, places) = self.target, self.pooled
         effort = min((60 + length) * places.shape[2] ** 2 // 10 + LEAST_EFFORT, MOST_EFFORT)
-        picked = rng.integers(len(groups), size=(effort // 10, 10))
+        # A chain that strays where the bumps are poor stays there, so outlying draws count more.
+        far = ((groups - groups.mean(0)) ** 2 / (groups.var(0) + 1e-20)).max(1).clip(1) ** 1.5
+        picked = rng.choice(len(groups), (effort // 10, 10), p=far / far.sum())
         draws, others = places[picked.ravel()].swapaxes(0, 1).astype(float), []
         who, shape = np.arange(len(draws)).repeat(10), (len(draws), 10, draws.shape[2])
         for batch in picked:
             group, wider = groups[batch[0]], groups[batch[0]].copy()
-            wider[population.sigmas] *= rng.uniform(1, 3)
+            wider[population.sigmas] *= rng.uniform(1, 2.5)
             mixtures = call(mixtures_at, population, self.bumps, wider)
             offsets = 1.3 * rng.logistic(size=(len(who), shape[2]))
             others.append(call(transport, mixtures, offsets, who, True)[0].reshape(shape))

@@ -75,11 +75,11 @@ class Episode:
         plan: Sequence[PlannedTrial] | Mapping[int, PlannedTrial],
         progress: Progress | None = None,
     ) -> None:
-        progress = progress or Progress()
-        # The empty memory is shared, so a task that wrote into it would reach others' games.
-        self.progress = progress if progress.memory else progress._replace(memory={})
-        self.task, self._plan = task, plan
+        self.task, self._plan, self.progress = task, plan, progress or Progress()
         self._adapts = task.depends_on_choices()
+        if self._adapts and not self.progress.memory:
+            # The empty memory is shared, so a task that wrote into it would reach others' games.
+            self.progress = self.progress._replace(memory={})
         self._offered: PlannedTrial | None = None
 
     @property
@@ -112,16 +112,18 @@ class Episode:
 
     def scene(self) -> Scene:
         """Nothing else of a trial may reach a browser before its choice."""
-        trial: Mapping[str, Any] = self.trial
+        trial: Any = self.trial
         scene = {
             "game_trial": self.number,
             "game_trials": self.task.trials - self.progress.skipped,
             "step": self.step,
-            "observation": self.observation,
+            "observation": self.task.observe(trial["cues"]),
             "layout": trial["layout"],
-            "available": list(self.available),
-            **{name: trial[key] for key, name in _SHOWN_AS.items() if key in trial},
+            "available": list(available(trial)),
         }
+        for key, name in _SHOWN_AS.items():
+            if key in trial:
+                scene[name] = trial[key]
         if trial.get("withheld"):
             scene["withheld"] = trial["withheld"]
         return scene if trial.get("earns", True) else scene | {"earns": False}

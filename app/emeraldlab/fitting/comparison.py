@@ -5,7 +5,6 @@ from math import log, nan
 import numpy as np
 import pandas as pd
 from scipy import special
-from scipy.integrate import quad_vec
 
 from emeraldlab.core.model import Floats
 from emeraldlab.fitting.results import by_bic, criterion_of
@@ -84,13 +83,11 @@ def frequencies(log_evidence: pd.DataFrame) -> pd.DataFrame:
 
 def _exceedance(counts: Floats) -> Floats:
     """A Dirichlet's largest share is the largest of independent gamma variables."""
-    others = ~np.eye(len(counts), dtype=bool)
-
-    def beats_all(quantile: float) -> Floats:
-        below = special.gammainc(counts, special.gammaincinv(counts, quantile)[:, None])
-        return np.prod(below, axis=1, where=others)  # type: ignore[no-any-return]
-
-    chances: Floats = quad_vec(beats_all, 0, 1, epsabs=1e-7)[0]
+    others, z = ~np.eye(len(counts), dtype=bool), np.linspace(-7, 7, 141)
+    # The trapezium rule, over the z of each one's own quantile.
+    own = special.gammaincinv(counts, special.ndtr(z)[:, None])
+    beats_all = np.prod(special.gammainc(counts, own[..., None]), axis=2, where=others)
+    chances: Floats = np.exp(-z * z / 2) @ beats_all
     return chances / float(chances.sum())
 
 

@@ -7,11 +7,12 @@ from math import log
 import numpy as np
 import pandas as pd
 
-from emeraldlab.agents.parallel import as_finished
+from emeraldlab.agents.parallel import as_finished, parallel_map
 from emeraldlab.core.progress import showing_progress
 from emeraldlab.core.trials import Trials
 from emeraldlab.fitting import resuming
 from emeraldlab.fitting.maximum_likelihood.estimation import Estimate, Plan, estimate, held_out_rows
+from emeraldlab.models.engine.runner import SEARCH_FUNCTIONS, compile_ahead
 
 Estimates = list[list[Estimate]]
 """By person and then by plan."""
@@ -30,6 +31,13 @@ def estimates_of(people: list[Trials], plans: list[Plan], where: resuming.Workpl
     due = [key for key in needed if key not in done]
     # Each model's first fit compiles it, and so says nothing about the time that is left.
     first = min(len(plans), len(due)) * any(plan.model.is_compiled for plan in plans)
+    if first and jobs != 1:
+        # No two workers should compile the same code: they share the engine's, then the learners.
+        label = "Compiling the search" if shown else None
+        parallel_map(compile_ahead, SEARCH_FUNCTIONS, jobs=jobs, scheduler=scheduler, label=label)
+        learners = [needed[key][0].model.parts[0] for key in due[:first]]
+        turns = {key: learners[:n].count(learners[n]) for n, key in enumerate(due[:first])}
+        due[:first] = sorted(turns, key=turns.__getitem__)
     stages = [("Compiling", first, 0), ("Fitting", len(needed), len(needed) - len(due) + first)]
     work = as_finished(estimate, map(needed.__getitem__, due), len(due), jobs, scheduler)
     with resuming.saving(folder) as save, closing(work):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from pydantic_core import from_json, to_json
-from sqlalchemy import ScalarSelect, bindparam, insert, select, update
+from sqlalchemy import ScalarSelect, bindparam, insert, select
 
 from emeraldlab.core import limits
 from emeraldlab.core.columns import FEEDBACK_BEFORE, MISSED_AFTER, PAUSE_BEFORE
@@ -19,7 +19,7 @@ from emeraldlab.lab.participant.state import Reply, state_of
 from emeraldlab.lab.records import sessions as session_records
 from emeraldlab.lab.records.lab import Lab
 from emeraldlab.lab.records.schedules import read_plan
-from emeraldlab.lab.records.sessions import PROGRESS, SESSION_ROW, Session, progress_of
+from emeraldlab.lab.records.sessions import SESSION_ROW, Session, save_progress
 from emeraldlab.store.database import FAILURES
 from emeraldlab.store.group_commit import GroupCommit
 from emeraldlab.store.statements import Repeated, plain_rows
@@ -33,9 +33,6 @@ _MEASURED = (FEEDBACK_BEFORE.name, PAUSE_BEFORE.name)
 CHANGES, SKIPPED = "_changes", "_skipped"
 """In `details`: how the trial differed from its plan, and how many were skipped after it."""
 _INSERT_CHOICES = Repeated(insert(choices), choices.c.keys())
-_SAVE_PROGRESS = Repeated(
-    update(sessions).where(sessions.c.id == bindparam("session_id")), PROGRESS
-)
 
 
 class Strict(BaseModel):
@@ -185,15 +182,14 @@ class TrialLoop:
                 upcoming = plans.get(session.trials_done + 1)
                 replies.append({"feedback": feedback, "state": state_of(lab, session, upcoming)})
                 rows += [row] if row else []
-                progress = zip(PROGRESS, progress_of(session), strict=True)
-                moved.append(dict(progress, session_id=session.id))
+                moved.append(session)
             except FAILURES:
                 raise
             except Exception as error:
                 # One person's refusal, or a fault in their task, must not fail the others.
                 replies.append(error)
         _INSERT_CHOICES.run(lab.connection, rows)
-        _SAVE_PROGRESS.run(lab.connection, moved)
+        save_progress(lab, *moved)
         return replies
 
 

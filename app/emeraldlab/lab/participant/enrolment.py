@@ -35,6 +35,7 @@ from emeraldlab.study.schema.visits import matching_conditions
 _CODE_CHARACTERS = "bcdfghjkmnpqrstvwxz23456789"
 
 _ROUNDS = TypeAdapter(list[PackedRound])
+_NEW_SESSION = insert(sessions).returning(sessions.c.id)
 _OFFER = text("INSERT INTO shared_draws VALUES (:study, :key, :drawn) ON CONFLICT DO NOTHING")
 
 
@@ -82,7 +83,7 @@ def _draw(
     """Stores a new session, with its person's IDs and each of its trials' plans."""
     order, now = emptiest_order(lab, version, visitor.source, condition), time.time()
     parts = _draw_parts(lab, version.study, condition, order)
-    new = insert(sessions).values(
+    new = dict(
         token=secrets.token_urlsafe(24),
         code=code,
         study_id=version.study_id,
@@ -96,7 +97,7 @@ def _draw(
         idle_at=now,
         **pack_outline(parts),
     )
-    session_id, ids = lab.scalar(new.returning(sessions.c.id)), visitor.arrival
+    session_id, ids = lab.scalar(_NEW_SESSION, new), visitor.arrival
     row = {"session_id": session_id, **visitor.hashes(lab)}
     if visitor.source == Source.PERSON:
         row |= {"platform_id": ids.person, "visit_id": ids.visit}

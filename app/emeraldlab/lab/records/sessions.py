@@ -17,6 +17,7 @@ from emeraldlab.core.recruiter import Arrival
 from emeraldlab.lab.records.lab import Lab, Version
 from emeraldlab.lab.records.lists import fold
 from emeraldlab.lab.records.schedules import Outline, read_outline
+from emeraldlab.store.statements import Repeated
 from emeraldlab.store.tables import identities, sessions
 from emeraldlab.study.schema.frozen import Part, Study, TaskPart
 from emeraldlab.study.schema.settings import MAIN
@@ -183,8 +184,9 @@ class Session:
 
 _FIELDS = [field.name for field in fields(Session)]
 SESSION_ROW = [sessions.c[name] for name in _FIELDS if name in sessions.c]
-PROGRESS = _FIELDS[_FIELDS.index("phase") : _FIELDS.index("status")]
-progress_of = attrgetter(*PROGRESS)
+_PROGRESS = _FIELDS[_FIELDS.index("phase") : _FIELDS.index("status")]
+_progress_of = attrgetter(*_PROGRESS)
+_SAVE_PROGRESS = Repeated(update(sessions).filter_by(id=bindparam("session_id")), _PROGRESS)
 _IDS = [identities.c[name] for name in _FIELDS if name in identities.c]
 _SESSIONS = select(*SESSION_ROW, session_status, *_IDS).join(identities).order_by(sessions.c.id)
 
@@ -230,15 +232,15 @@ def changing_session(lab: Lab, token: str) -> Iterator[Session]:
     """Locks a session for one transaction, which ends by storing the progress that it made."""
     with lab.write():
         session = find_session(lab, token, lock=True)
-        before = progress_of(session)
+        before = _progress_of(session)
         yield session
-        if progress_of(session) != before:
+        if _progress_of(session) != before:
             save_progress(lab, session)
 
 
-def save_progress(lab: Lab, session: Session) -> None:
-    progress = {name: getattr(session, name) for name in PROGRESS}
-    lab.execute(update(sessions).filter_by(id=session.id).values(progress))
+def save_progress(lab: Lab, *moved: Session) -> None:
+    rows = [dict(zip(_PROGRESS, _progress_of(s), strict=True), session_id=s.id) for s in moved]
+    _SAVE_PROGRESS.run(lab.connection, rows)
 
 
 def folded_id(person: str) -> str:

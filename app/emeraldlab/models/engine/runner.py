@@ -45,6 +45,9 @@ EXAMPLE_ARGUMENTS: dict[Any, tuple[Any, ...]] = {
     climbing.explore: (0, 0, _TABLE, _LINE, _LINE, _FOLDS, _TABLE, 0.0, 0.0, *[_TABLE] * 3),
 }
 
+SEARCH_FUNCTIONS = scoring.solved_scores, climbing.explore, flow.choose, flow.run_parts
+"""Those that nearly every fit needs, the slowest to compile first."""
+
 _parameters = cache(partial(namedtuple, "Parameters", module=__name__))
 
 _UNUSED = np.random.default_rng(0)
@@ -211,6 +214,11 @@ def scorer(recipe: Recipe, people: Sequence[Trials], values: Sequence[Values]) -
         return found
 
     return score
+
+
+def compile_ahead(function: Any) -> None:
+    """Leaves one of the engine's functions in the cache, for other processes to load."""
+    _shared(function, compiling.is_wanted())
 
 
 def _room(recipe: Recipe, people: Sequence[Fields], is_compiled: bool) -> Fields:

@@ -66,6 +66,8 @@ def make(
 
 
 class StudyEnvironment(gymnasium.Env[Arrays, Any]):
+    """What `make` gives, with its `study`, `condition` and `out`. An episode is one session."""
+
     def __init__(self, study: Study, condition: str | None, out: Path | None) -> None:
         self._study, self._out = study, out
         self._conditions = [condition] if condition else list(study.levels)
@@ -91,6 +93,7 @@ class StudyEnvironment(gymnasium.Env[Arrays, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, dict[str, Any]]:
+        """Starts a new session. The same `seed` draws the same one, and `options` are unused."""
         super().reset(seed=seed)
         self.close()
         self._episodes += 1
@@ -99,6 +102,7 @@ class StudyEnvironment(gymnasium.Env[Arrays, Any]):
         return self._observe(self._sitting, None)
 
     def step(self, action: Any) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:
+        """Chooses the option `action`, counted from 0."""
         if (sitting := self._sitting) is None:
             raise gymnasium.error.ResetNeeded("Call reset() to start an episode.")
         offered = sitting.episode.available

@@ -235,6 +235,7 @@ class Learner(Part, _Fitted):
     """What has a state of its own. A context is a cue together with the options on offer."""
 
     has_variance: ClassVar[bool] = False
+    """Whether `believe` fills in variances."""
 
     rule: ClassVar[str | None] = None
     """The rule that its bare name stands for. It may declare that rule's parameters anew."""
@@ -252,23 +253,23 @@ class Learner(Part, _Fitted):
     def believe(state: Any, trial: Trial, p: Any, mean: Floats, variance: Floats) -> None:
         """Fills in each option's `mean` and any `variance`, from 0, before the `trial`'s choice.
 
-        It leaves the `state` as it is.
+        It reads the `state` and the parameters `p`, and leaves the state as it is.
         """
 
     @staticmethod
     @abstractmethod
     def learn(state: Any, trial: Trial, option: int, y: float, p: Any) -> None:
-        """Changes the `state` by the outcome `y` that the `trial` showed for one `option`."""
+        """Changes the `state`, at parameters `p`, by the `trial`'s outcome `y` for an `option`."""
 
     @staticmethod
     def after(state: Any, trial: Trial, p: Any) -> None:
-        """Changes the `state` once all of a `trial`'s outcomes are learnt, if it showed any."""
+        """Changes the `state`, at parameters `p`, after learning from a `trial` with outcomes."""
 
     @staticmethod
     def worth(state: Any, trial: Trial, p: Any, worth: Floats) -> None:
         """Makes it a model by itself, with no rule. Fills in each option's `worth`, from 0.
 
-        The options on offer in the `trial` are chosen by a softmax of it.
+        It reads the `state` and the parameters `p`. A softmax picks among the `trial`'s offer.
         """
 
     @classmethod
@@ -284,25 +285,26 @@ class Rule(Part):
     """
 
     needs_variance: ClassVar[bool] = False
+    """Whether it goes only with learners that have variances."""
 
     options: ClassVar[int | None] = None
     """The number of options on offer that it is made for, if not any."""
 
     @staticmethod
     def worth(option: Option, p: Any) -> float:
-        """What a softmax takes of an `option`, over `temperature` or by `inverse_temperature`."""
+        """An `option`'s worth at parameters `p`, for a softmax with `temperature` or its inverse."""
         raise NotImplementedError
 
     @staticmethod
     def chance(option: int, mean: Floats, variance: Floats, p: Any) -> float:
-        """The probability of one `option`, from the `mean` and `variance` of each on offer."""
+        """An `option`'s probability, from each one's `mean` and `variance`, at parameters `p`."""
         raise NotImplementedError
 
     @staticmethod
     def density(option: int, seconds: float, mean: Floats, variance: Floats, p: Any) -> float:
         """Makes it a rule of response times: the joint density of `option` and time in `seconds`.
 
-        Its integral over time is `chance`. Simulated agents draw their times from it.
+        `mean`, `variance` and `p` are as for `chance`, which is its integral over time.
         """
         raise NotImplementedError
 
@@ -326,32 +328,32 @@ class AddOn(Part):
 
     @staticmethod
     def mean(state: Any, trial: Trial, option: int, mean: float, p: Any) -> float:
-        """What the rule gets in place of an `option`'s `mean` on this `trial`."""
+        """What replaces an `option`'s `mean` on a `trial`, from the `state` and parameters `p`."""
         return mean
 
     @staticmethod
     def log_weight(state: Any, trial: Trial, option: int, p: Any) -> float:
-        """The logarithm of a factor on an `option`'s probability, which is then renormalised."""
+        """The log of a factor on an `option`'s probability on a `trial`, from `state` and `p`."""
         return 0.0
 
     @staticmethod
     def probabilities(state: Any, trial: Trial, p: Any, probability: Floats) -> None:
         """Changes each option's `probability` in any way that keeps their sum, after all else.
 
-        It does not go with `mean`, `log_weight` or `outcome` in one add-on.
+        It reads `state`, `trial` and `p`, and goes with none of `mean`, `log_weight` and `outcome`.
         """
 
     @staticmethod
     def chosen(state: Any, trial: Trial, p: Any) -> None:
-        """Changes the `state` after each `trial`'s choice, also where no feedback follows."""
+        """Changes the `state`, at parameters `p`, after any `trial`'s choice, feedback or not."""
 
     @staticmethod
     def outcome(state: Any, trial: Trial, p: Any, mean: Floats, y: Floats) -> None:
         """Changes each option's `y` before it is learnt, and perhaps the `state`. NaN teaches none.
 
-        `mean` is what the learner believed before the `trial`'s choice.
+        `mean` is what the learner believed before the `trial`'s choice. `p` has the parameters.
         """
 
     @staticmethod
     def learn(state: Any, trial: Trial, option: int, y: float, p: Any) -> None:
-        """Changes the `state` by the outcome `y` that the learner is taught for one `option`."""
+        """Changes the `state`, at parameters `p`, by the `y` that a `trial` teaches of `option`."""

@@ -18,9 +18,12 @@ SHARPNESS = 0.55 + 0.2 * np.array([Z[2], np.roll(Z[2], 1)])
 
 @pytest.fixture(scope="module")
 def visits():
-    """The first five people do not return, and the last two come only the second time."""
+    """The first five people do not return, and the last two come only the second time.
+
+    With two options the report would also fit its own model of exploration.
+    """
     first, second = (
-        groups.played(groups.bandit(25), MODEL, np.column_stack(places), 5, seed)
+        groups.played(groups.bandit(25, 3), MODEL, np.column_stack(places), 5, seed)
         for seed, places in enumerate(zip(RATES, SHARPNESS, strict=True))
     )
     return first[first["participant"] < "p0048"], second[second["participant"] > "p0004"]

@@ -11,7 +11,6 @@ from emeraldlab.core import columns
 from emeraldlab.core.columns import PROGRESS_COLUMNS, SESSION_COLUMNS, example_schedule
 from emeraldlab.core.errors import UserError, suggestion
 from emeraldlab.core.limits import MAX_ORDERS, MAX_SESSION_OUTCOMES, MAX_SESSION_TRIALS
-from emeraldlab.core.records import Settings
 from emeraldlab.core.task import Task
 from emeraldlab.study.loading.files import MARKDOWN
 from emeraldlab.study.loading.outline import Listed
@@ -209,5 +208,6 @@ def _is_askable(question: Question, at: str, part: TaskPart) -> bool:
             note(f"{at}when.{setting}: {unknown('setting', setting, fields)}")
             continue
         kind: dict[str, Any] = {setting: (fields[setting].annotation, None)}
-        validate(create_model("When", __base__=Settings, **kind), {setting: value}, f"{at}when")
+        model = create_model("When", __config__={"strict": True, "allow_inf_nan": False}, **kind)
+        validate(model, {setting: value}, f"{at}when")
     return question.when.keys() <= fields.keys()

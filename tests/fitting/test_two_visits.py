@@ -1,14 +1,19 @@
 """`fit --retest`, and parameters that are split in a hierarchical fit."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
 from emeraldlab import UserError, predict
+from emeraldlab.fitting.hierarchy import run as hierarchy
 from tests.fitting.test_fitting_a_group import MODEL, run
 from tests.report.conftest import Report
 from tests.support import groups
+from tests.support.client import Participant, write_study
+from tests.support.server import API_TOKEN
 
 PEOPLE = 50
 Z = np.random.default_rng(0).normal(size=(3, PEOPLE))
@@ -18,12 +23,9 @@ SHARPNESS = 0.55 + 0.2 * np.array([Z[2], np.roll(Z[2], 1)])
 
 @pytest.fixture(scope="module")
 def visits():
-    """The first five people do not return, and the last two come only the second time.
-
-    With two options the report would also fit its own model of exploration.
-    """
+    """The first five people do not return, and the last two come only the second time."""
     first, second = (
-        groups.played(groups.bandit(25, 3), MODEL, np.column_stack(places), 5, seed)
+        groups.played(groups.bandit(25), MODEL, np.column_stack(places), 5, seed)
         for seed, places in enumerate(zip(RATES, SHARPNESS, strict=True))
     )
     return first[first["participant"] < "p0048"], second[second["participant"] > "p0004"]
@@ -34,7 +36,8 @@ def test_the_command_finds_each_parameters_correlation_between_visits(visits, tm
     for trials, file in zip(visits, files, strict=True):
         trials.to_csv(file, index=False)
     options = ["--retest", "--model", MODEL, "--report", "--jobs", 1, "--out", tmp_path / "fits"]
-    code, output = run("fit", *files, *options)
+    with patch.object(hierarchy, "fit_group", wraps=hierarchy.fit_group) as fit_group:
+        code, output = run("fit", *files, *options)
     assert code == 0 and "43 people made both visits" in output, output
     rate, sharpness = pd.read_csv(tmp_path / "fits/group_effects.csv").itertuples()
     assert (rate.parameter, rate.column, rate.baseline, rate.level) == (
@@ -54,6 +57,28 @@ def test_the_command_finds_each_parameters_correlation_between_visits(visits, tm
     page = Report(tmp_path / "fits/report", output)
     assert any(name.startswith("stability") for name in page.figures)
     assert "Each level of visit had its own μ and σ" in page.text
+    # The report's own probit model is fitted to each person, as its methods say.
+    assert "Probit weights" in page.text and fit_group.call_count == 1
+
+
+def test_export_addresses_and_share_folders_give_the_same_correlations(serve, tmp_path):
+    top = "rounds = 2\ntask.trials = 15\n"
+    first = write_study(tmp_path, "first", "two-arm", top)
+    server = serve(
+        first, write_study(tmp_path, "second", "two-arm", top + 'follows.study = "first"')
+    )
+    for study, people in ("first", 5), ("second", 4):
+        for n in range(people):
+            Participant(server.http, study, f"person {n}").play()
+        assert server.run("share", study, "--out", f"shared-{study}").returncode == 0
+    found = []
+    for place in (f"{server.url}/api/v1/studies/{{}}/trials.csv", f"{tmp_path}/shared-{{}}"):
+        sources = [place.format("first"), place.format("second")]
+        settings = {"retest": True, "max_draws": 20, "token": API_TOKEN}
+        result = groups.fit_quietly(sources, MODEL, **settings)
+        assert result.fits["trials"].value_counts().to_dict() == {60: 4, 30: 1}
+        found.append(result.group_effects["correlation"].tolist())
+    assert len(found[0]) == 2 and found[0] == approx(found[1])
 
 
 def test_a_split_has_a_mu_and_sigma_for_each_level_and_their_differences(visits):

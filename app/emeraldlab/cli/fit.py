@@ -84,6 +84,7 @@ def command(
     first, last = sources[0], sources[-1]
     visits = open_visits_aloud(first, last, options) if retest else [open_aloud(first, options)]
     opened = joined_visits(*visits) if retest else visits[0]
+    options["hierarchical"] |= retest
     if check or out is None:
         asked = {k: v for k, v in options.items() if k not in ("jobs", "scheduler", "endpoint")}
         work = prepare(opened, params=parameters, **asked)

@@ -292,7 +292,7 @@ class Rule(Part):
 
     @staticmethod
     def worth(option: Option, p: Any) -> float:
-        """An `option`'s worth at parameters `p`, for a softmax with `temperature` or its inverse."""
+        """An `option`'s worth at parameters `p`, for a softmax with a temperature."""
         raise NotImplementedError
 
     @staticmethod

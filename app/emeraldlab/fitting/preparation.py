@@ -54,9 +54,8 @@ def prepare(
 ) -> Work:
     """The arguments are those of `fit`. Two visits come as `joined_visits`."""
     check_seed(seed)
-    is_retest = isinstance(data, Visits)
-    settings = checked_settings(hierarchical or is_retest, effects, priors, max_draws)
-    if settings and is_retest:
+    settings = checked_settings(hierarchical, effects, priors, max_draws)
+    if settings and isinstance(data, Visits):
         settings = replace(settings, effects=[*settings.effects, ("all", VISIT)])
     chosen, split = several_models(models, data.task, study), with_splits(split, ())
     cells = {column: cells_of(data, column) for _, column in (settings.effects if settings else ())}

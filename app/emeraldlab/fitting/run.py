@@ -105,6 +105,7 @@ def fit(
     data = (
         joined_visits(*open_visits(*sources, **reading)) if retest else as_data(*sources, **reading)
     )
+    hierarchical |= retest
     asked = params or {}, bounds or {}, split, cuts, hierarchical, effects, priors, max_draws
     work = prepare(data, models, reading.get("study"), seed, *asked)
     chosen, plans = [plan.model for plan in work.plans], work.plans

@@ -40,6 +40,12 @@ IS_SPLIT = False
 
 def run_learner(handle: Any, part: int, first: int, stop: int, phases: int) -> float:
     job = held(handle)
+    for option in range(OPTIONS * (1 + HAS_VARIANCE + HAS_WORTH) if phases & BEFORE else 0):
+        kind = option // OPTIONS
+        table = job.means if kind == 0 else job.variances if kind == HAS_VARIANCE else job.worth
+        line = table[option % OPTIONS]
+        for row in range(first, stop):
+            line[row] = 0.0
     for row in range(first, stop):
         p = named(Parameters, job.theta[job.parameter_set[row]], 1)
         game = _game(job, row)
@@ -51,12 +57,6 @@ def run_learner(handle: Any, part: int, first: int, stop: int, phases: int) -> f
         state = primitives.kept(job.states[part], job.slot[PER][row], start, game, p)
         if phases & BEFORE:
             trial = _trial(job, row, BEFORE)
-            for option in range(OPTIONS):
-                job.means[option][row] = 0.0
-                if HAS_VARIANCE:
-                    job.variances[option][row] = 0.0
-                if HAS_WORTH:
-                    job.worth[option][row] = 0.0
             means, variances = column(job.means, row, OPTIONS), column(job.variances, row, OPTIONS)
             believe(state, trial, p, means, variances)
             if HAS_WORTH:

@@ -53,6 +53,11 @@ def test_own_learners_and_rules_combine_like_ours(tmp_path):
     assert CliRunner().invoke(main, ["verify", str(tmp_path / "rule.py")]).exit_code == 0
 
 
+def test_a_users_negative_index_counts_from_the_end(tmp_path):
+    file = edited(tmp_path, UPDATE, UPDATE.replace("[option]", "[option - 2]"))
+    assert "[option - 2]" in file.read_text() and scores(file) == scores(EXAMPLE)
+
+
 def test_uncompiled_a_learner_may_use_any_python(monkeypatch):
     monkeypatch.setenv("EMERALDLAB_COMPILE", "0")
     seen = []

@@ -2,11 +2,17 @@ import pytest
 from click.testing import CliRunner
 
 from emeraldlab.cli import main
+from emeraldlab.report import figures
 
 
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
+
+
+@pytest.fixture
+def pdfs(monkeypatch):
+    monkeypatch.setattr(figures, "FORMATS", ("svg", "pdf"))
 
 
 @pytest.fixture

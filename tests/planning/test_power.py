@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reversal"
-READS_PDF = True
 SHORT = "[task]\ntrials = 20\n"
 SAME_TWICE = f"{SHORT}[conditions]\nshuffle_positions = [false, true]\n"
 QUICK = "--sizes 5,10 --agents 50 --studies 50"
@@ -73,6 +72,7 @@ def test_the_recruiters_usual_fee_applies_unless_set(run, study):
     assert "(33.3%;" in run("power", study("planets-binary", design), QUICK)
 
 
+@pytest.mark.usefixtures("pdfs")
 def test_the_shift_preset_gives_the_reports_contrasts_and_a_figure(run, out):
     run("power", "shift", "--sizes 10,30 --agents 150 --studies 100")
     effects = table(out, "effects").query("test == 'interaction'").set_index("contrast")

@@ -9,7 +9,6 @@ import emeraldlab
 from emeraldlab.report.statistics import rank_correlation
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reversal"
-READS_PDF = True
 TWIN = """
 
 class Twin(RescorlaWagner):
@@ -25,6 +24,7 @@ def section(printed, heading):
     return next(part for part in printed.split("\n\n") if part.startswith(heading))
 
 
+@pytest.mark.usefixtures("pdfs")
 def test_distinct_models_and_their_temperatures_are_recovered(run, out):
     printed = run("recover", "planets-binary", "--model gp-rbf+poi --model kalman+poi --agents 20")
     parameters, confusion = table(out, "parameters"), table(out, "confusion")

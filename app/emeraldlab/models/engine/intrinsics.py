@@ -21,7 +21,7 @@ from numba.core.compiler import Compiler
 from numba.core.errors import TypingError
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin, lower_getattr_generic, models, register_model
-from numba.np.arrayobj import populate_array
+from numba.np import arrayobj
 
 from emeraldlab.models.engine.job import STATE_WORDS, Job
 from emeraldlab.models.engine.primitives import LANES, Lines
@@ -92,7 +92,7 @@ def _view(context: Any, builder: Any, kind: Any, data: Any, shape: Any, step: An
         strides.insert(0, builder.mul(strides[0], length))
     view = context.make_array(kind)(context, builder)
     size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
-    populate_array(view, data, shape, strides, WORD(size), None)
+    arrayobj.populate_array(view, data, shape, strides, WORD(size), None)
     return view._getvalue()
 
 
@@ -301,6 +301,17 @@ class _OptimisedOnce(JITCodeLibrary):  # type: ignore[misc]
 
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self._codegen._data_layout
+
+
+def _index(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
+    """Built-in code has no negative index. Allowing for one would keep its loops scalar."""
+    is_built_in = not context.enable_boundscheck and context._codelib_stack
+    if is_built_in and isinstance(context.active_code_library, _OptimisedOnce):
+        return context.cast(builder, index, kind, types.intp)
+    return _usual_index(context, builder, kind, index, size)
+
+
+_usual_index, arrayobj.fix_integer_index = arrayobj.fix_integer_index, _index
 
 
 class Entry(Compiler):  # type: ignore[misc]

@@ -12,7 +12,6 @@ import numpy as np
 
 from emeraldlab.core.model import Floats, Parameter, Sizes, Trial
 from emeraldlab.models.engine.primitives import larger, onward
-from emeraldlab.models.engine.primitives import lines as bare
 from emeraldlab.models.learners.bayesian import NOISE, Bayesian, far_from_prior
 from emeraldlab.models.maths import VECTOR, exp, whole_vectors
 from emeraldlab.models.parameters import ANY_SIGN, POSITIVE
@@ -151,14 +150,13 @@ def _prior(processes: int, points: int, outcomes: int, p: Any) -> Posterior:
 
 def _kernel(points: Floats, seen: int, first: int, result: Floats, p: Any) -> None:
     """The prior covariance of one point with those from `first` on."""
-    # Bare lines have no negative indices, for which each item would be fetched by itself.
-    rate, found = -0.5 / p.length_scale**2, bare(result)
+    rate = -0.5 / p.length_scale**2
     for index in range(len(result)):
         distance = 0.0
         for axis in range(len(points)):
-            gap = bare(onward(points, (axis, first)))[index] - points[axis, seen]
+            gap = onward(points, (axis, first))[index] - points[axis, seen]
             distance += gap * gap
-        found[index] = p.signal_variance * exp(larger(rate * distance, -80.0))
+        result[index] = p.signal_variance * exp(larger(rate * distance, -80.0))
 
 
 def _condition(state: Posterior, process: int, trial: Trial, seen: int, y: float, p: Any) -> None:

@@ -56,7 +56,9 @@ def installed_class(group: str, name: str, base: type | tuple[type, ...]) -> Any
 
 def is_ours(code: Any) -> bool:
     """Whether a class or function is built in, and not a user's."""
-    return str(code.__module__).startswith("emeraldlab.")
+    # `functools.wraps` gives a user's function the `__module__` of ours.
+    module = code.__globals__.get("__name__") if inspect.isfunction(code) else code.__module__
+    return str(module).startswith("emeraldlab.")
 
 
 def _named(base: type | tuple[type, ...]) -> str:

@@ -31,7 +31,7 @@ def estimates_of(people: list[Trials], plans: list[Plan], where: resuming.Workpl
     due = [key for key in needed if key not in done]
     # Each model's first fit compiles it, and so says nothing about the time that is left.
     first = min(len(plans), len(due)) * any(plan.model.is_compiled for plan in plans)
-    if first and jobs != 1:
+    if first and len(due) > 1 and jobs != 1:
         # No two workers should compile the same code: they share the engine's, then the learners.
         label = "Compiling the search" if shown else None
         parallel_map(compile_ahead, SEARCH_FUNCTIONS, jobs=jobs, scheduler=scheduler, label=label)

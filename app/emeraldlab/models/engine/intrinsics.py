@@ -305,7 +305,7 @@ class _OptimisedOnce(JITCodeLibrary):  # type: ignore[misc]
 
 def _index(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
     """Built-in code has no negative index. Allowing for one would keep its loops scalar."""
-    is_built_in = not context.enable_boundscheck and context._codelib_stack
+    is_built_in = not context._boundscheck and context._codelib_stack
     if is_built_in and isinstance(context.active_code_library, _OptimisedOnce):
         return context.cast(builder, index, kind, types.intp)
     return _usual_index(context, builder, kind, index, size)

@@ -203,6 +203,8 @@ def test_a_log_shows_compiling_and_then_the_time_left(settings, doing, monkeypat
     people = emeraldlab.simulate("two-arm", "delta+softmax", agents=5)
     emeraldlab.fit(people, "delta+softmax", jobs=1, progress=True, **settings)
     lines = capsys.readouterr().err.splitlines()
-    assert lines[0] == "progress 0/1 Compiling" and any(f"{doing}, about" in each for each in lines)
+    assert lines[0] == "progress 0/1 Compiling or loading the models" and any(
+        f"{doing}, about" in each for each in lines
+    )
     done, total = lines[-1].split()[1].split("/")
     assert done == total

@@ -42,7 +42,7 @@ def fit_group(hierarchies: Sequence[Hierarchy], where: Workplace) -> tuple[pd.Da
     _, jobs, scheduler, shown = where
     people, free = hierarchies[0].people, [each for each in hierarchies if each.parameters]
     everyone, notes = np.arange(len(people)), list(cautions.about_people(people))
-    label = "Compiling" if shown and free else None
+    label = "Compiling or loading the models" if shown and free else None
     targets = [each.target for each in free]
     started = parallel_map(Chains.started, targets, jobs=jobs, scheduler=scheduler, label=label)
     runs, rows = dict(zip(free, started, strict=True)), {}

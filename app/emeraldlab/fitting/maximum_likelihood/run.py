@@ -33,12 +33,15 @@ def estimates_of(people: list[Trials], plans: list[Plan], where: resuming.Workpl
     first = min(len(plans), len(due)) * any(plan.model.is_compiled for plan in plans)
     if first and len(due) > 1 and jobs != 1:
         # No two workers should compile the same code: they share the engine's, then the learners.
-        label = "Compiling the search" if shown else None
+        label = "Compiling or loading the search" if shown else None
         parallel_map(compile_ahead, SEARCH_FUNCTIONS, jobs=jobs, scheduler=scheduler, label=label)
         learners = [needed[key][0].model.parts[0] for key in due[:first]]
         turns = {key: learners[:n].count(learners[n]) for n, key in enumerate(due[:first])}
         due[:first] = sorted(turns, key=turns.__getitem__)
-    stages = [("Compiling", first, 0), ("Fitting", len(needed), len(needed) - len(due) + first)]
+    stages = [
+        ("Compiling or loading the models", first, 0),
+        ("Fitting", len(needed), len(needed) - len(due) + first),
+    ]
     work = as_finished(estimate, map(needed.__getitem__, due), len(due), jobs, scheduler)
     with resuming.saving(folder) as save, closing(work):
         for label, total, before in stages:

@@ -112,14 +112,14 @@ class Episode:
 
     def scene(self) -> Scene:
         """Nothing else of a trial may reach a browser before its choice."""
-        trial: Any = self.trial
+        trial: Mapping[str, Any] = self.trial
         scene = {
             "game_trial": self.number,
             "game_trials": self.task.trials - self.progress.skipped,
             "step": self.step,
-            "observation": self.task.observe(trial["cues"]),
+            "observation": self.observation,
             "layout": trial["layout"],
-            "available": list(available(trial)),
+            "available": list(self.available),
         }
         for key, name in _SHOWN_AS.items():
             if key in trial:

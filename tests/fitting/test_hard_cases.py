@@ -56,7 +56,7 @@ def test_few_people_leave_the_group_uncertain(people):
     assert result.group["converged"].all()
     assert f"only {people} participant" in cautions(result)["few_people"]
     assert (result.group["sigma_sd"] > 0.15).all()
-    assert (result.fits["learning_rate_low"] < 0.5).all()
+    assert (result.fits["learning_rate_high"] - result.fits["learning_rate_low"] > 0.25).all()
 
 
 def test_identical_people_give_a_small_sigma_and_are_not_told_apart():

@@ -1,5 +1,7 @@
 """The sampler and the integrals, against answers that are known exactly."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,9 +11,11 @@ from scipy.special import log_ndtr, logsumexp
 
 from emeraldlab.fitting.comparison import frequencies
 from emeraldlab.fitting.hierarchy.sampler.chains import Chains, Target, advance
-from emeraldlab.fitting.hierarchy.sampler.diagnostics import diagnose
+from emeraldlab.fitting.hierarchy.sampler.diagnostics import Diagnostics
+from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
+from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at, slope_at
+from emeraldlab.fitting.hierarchy.sampler.particles import carried, renewed
 from emeraldlab.fitting.hierarchy.sampler.population import Population, call
-from emeraldlab.fitting.hierarchy.sampler.transport import mixtures_at, transport
 from tests.support import groups
 
 NO_PAIRS = np.empty((0, 2), int)
@@ -37,14 +41,18 @@ def wrong_bumps(people, size):
     return (shapes.mT @ shapes).transpose(2, 3, 0, 1).copy()
 
 
-def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
-    # Three coordinates. The first has an effect of a score, and the other two are correlated.
+def tangled():
+    """Three coordinates. The first has an effect of a score, and the other two are correlated."""
     design = np.vstack([np.ones((3, 3)), [-1, 0, 1]])
     means, sds = np.array([0.5, 0, -1, 0.2, 0, 0, 0]), np.array([1, 2, 0.5, 0.7, 1, 0.4, 0.6])
-    population = Population(design, np.array([0, 1, 2, 0]), np.array([[1, 2]]), means, sds)
+    return Population(design, np.array([0, 1, 2, 0]), np.array([[1, 2]]), means, sds)
+
+
+def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
+    *_, means, sds = population = tangled()
     work = sampled(population, lambda _, who: np.zeros(len(who)), 256).next_rounds()[0]
     proposals = work.proposals._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1))
-    group, places, _ = advance(work._replace(proposals=proposals, draws=4000, thinning=3))
+    group, places, *_ = advance(work._replace(proposals=proposals, draws=4000, thinning=2))
     z = (places[:, 0] - group[:, :3] + [1, 0, 0] * group[:, 3:4]) / group[:, 4:7]
     uniform = [
         *stats.norm.cdf(group[:, :4], means[:4], sds[:4]).T,
@@ -56,14 +64,29 @@ def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_
     assert max(stats.kstest(each, "uniform").statistic for each in uniform) < 0.035
 
 
-@pytest.mark.parametrize("sigma", [1e-4, 1, 4])
-def test_places_and_offsets_turn_into_each_other_also_far_out(sigma):
-    group, who = np.array([0.3, -1, 2, sigma, 1, sigma]), np.arange(5).repeat(400)
-    mixtures = call(mixtures_at, plain(5, 3), 30 * wrong_bumps(5, 3), group)
-    offsets = 4 * np.random.default_rng(1).logistic(size=(len(who), 3))
-    places, ratios = call(transport, mixtures, offsets, who, True)
-    again, same = call(transport, mixtures, places, who, False)
-    assert again == approx(offsets, abs=1e-5) and same == approx(ratios)
+def test_the_approximate_posterior_has_the_integrals_and_the_slope_that_sums_give():
+    group, bumps = np.array([0.3, -1, 0.4, 0.5, 0.8, 0.3, 0.6, -0.5]), wrong_bumps(3, 3)
+    at = partial(call, mixtures_at, tangled(), bumps)
+    ties = np.outer(group[4:7], group[4:7]) * [[1, 0, 0], [0, 1, -0.5], [0, -0.5, 1]]
+    places = np.random.default_rng(0).multivariate_normal([0.8, -1, 0.4], ties, 100_000)
+    points = np.column_stack([places, np.ones(len(places))])
+    heights = np.exp(-np.einsum("ni,ijb,nj->nb", points, bumps[:, :, 2], points) / 2).sum(1)
+    assert at(group).log_integrals[2] == approx(np.log(heights.mean()), abs=0.003)
+    rises = [
+        at(group + step).log_density - at(group - step).log_density for step in np.eye(8) / 1e5
+    ]
+    assert call(slope_at, tangled(), at(group), group) == approx(np.multiply(rises, 5e4), abs=1e-5)
+
+
+@pytest.mark.parametrize("way", [carried, renewed])
+@pytest.mark.parametrize("sigma", [1e-3, 0.9, 4])
+def test_particles_that_follow_the_group_are_draws_of_the_new_mixture(way, sigma):
+    kernels = Kernels(plain(1, 2), None, 3 * wrong_bumps(1, 2), np.random.default_rng(0))
+    old, new = (kernels.mixtures(np.array(g)) for g in ([0.3, -1, 1, 1], [0.6, -0.5, sigma, 1.2]))
+    who = np.zeros(20_000, int)
+    moved, fresh = call(way, old, new, kernels.drawn(old, who), who, 0), kernels.drawn(new, who)
+    for direction in ([1, 0], [0, 1], [1, 1]):
+        assert stats.ks_2samp(moved @ direction, fresh @ direction).statistic < 0.02
 
 
 @pytest.mark.parametrize("spread", [0, 1])
@@ -100,7 +123,7 @@ def test_a_group_with_two_modes_is_sampled_in_each_by_its_share():
         low, high = (-((places[:, 0] - at) ** 2) / (2 * 0.2**2) for at in (-1, 1))
         return np.logaddexp(low + np.log(3) / 20, high)
 
-    chains = sampled(plain(20, 1, [1, 0.1]), score)
+    chains = sampled(plain(20, 1, [1, 0.1]), score, 800)
     assert chains.diagnostics.converged
     assert (chains.groups[..., 0] < 0).mean(1) == approx([3 / 4] * 4, abs=0.1)
 
@@ -120,14 +143,14 @@ def test_curved_ridges_and_plateaus_converge():
 
 def test_convergence_needs_the_tails_too():
     draws = np.random.default_rng(0).normal(size=(4, 1000, 1))
-    assert diagnose(draws).converged
+    assert Diagnostics.of(draws).converged
     for chain in draws[..., 0]:
         # Every chain makes all its visits to the top 5% in two stays.
         order = chain.argsort()
         for start, visits in zip((200, 700), (order[-50::2], order[-49::2]), strict=True):
             stay = np.arange(start, start + 25)
             chain[stay], chain[np.setdiff1d(visits, stay)] = chain[visits], 0.1
-    found = diagnose(draws)
+    found = Diagnostics.of(draws)
     assert found.ess > 400 and found.r_hat <= 1.01 and not found.converged
 
 

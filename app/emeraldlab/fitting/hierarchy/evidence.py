@@ -5,8 +5,9 @@ from scipy.special import logsumexp
 
 from emeraldlab.core.model import Floats
 from emeraldlab.fitting.hierarchy.sampler.chains import Target
+from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
+from emeraldlab.fitting.hierarchy.sampler.particles import log_heights
 from emeraldlab.fitting.hierarchy.sampler.population import call
-from emeraldlab.fitting.hierarchy.sampler.transport import mixtures_at, transport
 
 HIGHEST_ERROR = 0.1
 # The error is itself an estimate, so sampling goes on to well under the limit.
@@ -17,18 +18,17 @@ BATCH, MOST_BATCHES = 250, 80
 def log_evidence(job: tuple[Target, Floats, Floats]) -> Floats:
     """(person, 2): the log evidence and its standard error.
 
-    The job holds the target, people's `fitted_bumps`, which propose, and the group's vector.
+    The job holds the target, people's bumps, which propose, and the group's vector.
     """
     (population, log_likelihood, seed, _), bumps, group = job
-    mixtures, rng = call(mixtures_at, population, bumps, group), np.random.default_rng(seed)
+    kernels = Kernels(population, log_likelihood, bumps, np.random.default_rng(seed))
     # The logarithms of the sums of each person's weights, and of their squares.
-    due = np.arange(len(mixtures.shares))
+    due, mixtures = np.arange(bumps.shape[2]), kernels.mixtures(group)
     sums, found = np.full((2, len(due)), -np.inf), np.empty((len(due), 2))
     for count in range(BATCH, BATCH * MOST_BATCHES + 1, BATCH):
-        who = due.repeat(BATCH)
-        offsets = rng.logistic(size=(len(who), len(bumps) - 1))
-        places, ratios = call(transport, mixtures, offsets, who, True)
-        weights = (log_likelihood(places, who) + ratios).reshape(-1, BATCH)
+        particles = kernels.drawn(mixtures, who := due.repeat(BATCH))
+        weights = log_likelihood(particles, who) - call(log_heights, bumps, particles, who)
+        weights = (weights + mixtures.log_integrals[who]).reshape(-1, BATCH)
         sums[:, due] = np.logaddexp(sums[:, due], logsumexp([weights, 2 * weights], 2))
         variance = np.exp(sums[1, due] - 2 * sums[0, due]) - 1 / count
         found[due] = np.column_stack([sums[0, due] - np.log(count), np.sqrt(variance.clip(0))])

@@ -352,9 +352,11 @@ def _sampler(tables: GroupTables) -> str:
     lowest = int(checked.filter(["ess", "ess_tail"]).to_numpy().min())
     warm_up, draws = (span(rows[name].astype(int)) for name in ("warm_up", "draws"))
     short = rows.loc[rows["converged"] == 0, "model"].unique()
+    method = "pseudo-marginal Metropolis–Hastings (Andrieu & Roberts, 2009)"
+    if "ess_tail" not in rows:  # A fit that version 0.2.0 stored.
+        method = "adaptive Metropolis within Gibbs with interweaving (Yu & Meng, 2011)"
     return (
-        "We sampled by adaptive Metropolis within Gibbs, interweaving centred and partly "
-        f"non-centred updates (Yu & Meng, 2011), in {rows['chains'].max():.0f} chains of {draws} "
+        f"We sampled by {method}, in {rows['chains'].max():.0f} chains of {draws} "
         f"draws after {warm_up} of warm-up. Chains ran until every group parameter had a bulk "
         f"{'and tail ' * ('ess_tail' in rows)}"
         f"effective sample size of {ENOUGH_ESS} and a rank-normalised R-hat of at most "

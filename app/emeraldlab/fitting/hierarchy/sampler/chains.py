@@ -1,14 +1,14 @@
 """Four chains, run in rounds until they have converged or reach the limit.
 
-Proposals are learnt anew between rounds, which grow with the run, and the first fifth of the run
-is always its warm-up. A round depends only on the seed and the rounds before it. So it does not
-matter where the chains run, or whether they were stopped in between.
+Proposals are learnt anew between rounds, which grow with the run. Its first fifth is warm-up, or
+its first half if the rest is better off without that. A round depends only on the seed and the
+rounds before it. So it does not matter where the chains run, or whether they were stopped.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil, inf, log2
+from math import ceil, inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,17 +17,11 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler import diagnostics
+from emeraldlab.fitting.hierarchy.sampler.approximation import PARTS, improved
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import ENOUGH_ESS, Diagnostics, modes
-from emeraldlab.fitting.hierarchy.sampler.kernels import Block, Kernels
-from emeraldlab.fitting.hierarchy.sampler.likelihood_approximation import PARTS, fitted_bumps
-from emeraldlab.fitting.hierarchy.sampler.population import (
-    LogLikelihood,
-    Population,
-    call,
-    expected_places,
-)
-from emeraldlab.fitting.hierarchy.sampler.transport import mixtures_at, transport
+from emeraldlab.fitting.hierarchy.sampler.kernels import Gait, Kernels, redrawn
+from emeraldlab.fitting.hierarchy.sampler.particles import carried, renewed
+from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, scattered
 
 CHAINS = 4
 FIRST_ROUND = 8
@@ -37,13 +31,15 @@ STARTING_SPREAD = 0.7
 STARTING_TRIES = (30, 300)
 """For everyone, and if someone's choices were impossible at all of those."""
 
-BLOCKS_A_DRAW = 2
-JOINT_SHARE = 0.2
-"""Of those, how many are the whole vector. The rest go to the parameters with the lowest ESS."""
+ACCEPTANCES = np.array([0.85, 0.15, 0.5])
+"""What the leap aims at under the approximation, and the distance and particles under the truth."""
 
-ACCEPTANCE = 0.3
-LEAST_EFFORT, MOST_EFFORT = 200, 2500
-"""The draws that bumps are fitted to. With too few they overfit, or lose a narrow mode."""
+FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 4.0)
+"""A glide's leap and its distance."""
+
+FEWEST_PARTICLES, FIRST_PARTICLES, MOST_PARTICLES = 2, 4, 64
+LEAST_EFFORT, MOST_EFFORT = 200, 12_000
+"""The places that bumps are fitted to. With too few they overfit, or lose a narrow mode."""
 
 
 class Target(NamedTuple):
@@ -57,9 +53,9 @@ class Proposals(NamedTuple):
     """What a round has learnt from earlier draws."""
 
     bumps: Floats
-    blocks: list[Block]
-    shares: Floats
-    """How often each block is picked."""
+    gait: Gait
+    counts: Integers
+    """Of each person's particles."""
 
     jump: Floats | None
     """From one mode of the group to the other."""
@@ -81,27 +77,33 @@ class Draws(NamedTuple):
     groups: Floats
     places: NDArray[np.float32]
     tally: Floats
-    """For each block, its steps and their summed chances."""
+    """For each stage of a glide, how many reached it and their summed chances."""
+
+    crowding: Floats
+    """For each person, the mean sum of their particles' squared shares of weight."""
 
 
 def advance(work: Round) -> Draws:
     """Runs one chain for one round."""
-    (population, log_likelihood, _, _), (bumps, blocks, shares, jump) = work[:2]
+    (population, log_likelihood, _, _), (bumps, gait, counts, jump) = work[:2]
     kernels = Kernels(population, log_likelihood, bumps, rng := default_rng(work.seed))
-    scores = log_likelihood(work.places, np.arange(len(work.places)))
-    state = kernels.init(work.group, work.places, scores)
-    groups, tally = np.empty((work.draws, len(work.group))), np.zeros((2, len(blocks)))
-    places = np.empty((work.draws, *work.places.shape), np.float32)
-    picks = rng.choice(len(blocks), (work.draws * work.thinning, BLOCKS_A_DRAW), p=shares)
-    for sweep, picked in enumerate(picks):
-        state = kernels.move_people(state)
-        for block in picked:
-            state, chance = kernels.move_block(state, blocks[block])
-            tally[:, block] += 1, chance
+    group, place, sweeps = work.group, work.places, work.draws * work.thinning
+    scores, crowding = log_likelihood(place, np.arange(len(place))), np.zeros(len(place))
+    groups, tally = np.empty((work.draws, len(group))), np.zeros((2, 2))
+    places = np.empty((work.draws, *place.shape), np.float32)
+    for sweep in range(sweeps):
+        state = kernels.around(redrawn(population, group, place, rng), place, scores, counts)
+        for way in (renewed, carried):
+            state, chances = kernels.move(state, way, *kernels.glide(state, gait))
+            tally[:, : len(chances)] += [[1] * len(chances), chances]
         if jump is not None:
-            state, _ = kernels.move_group(state, state.group + rng.choice([-1, 1]) * jump)
-        groups[sweep // work.thinning], places[sweep // work.thinning] = state.group, state.places
-    return Draws(groups, places, tally)
+            group = state.group + rng.choice([-1, 1]) * jump
+            state, _ = kernels.move(state, carried, group, kernels.mixtures(group))
+        shares = np.exp(state.log_weights - state.log_sums.clip(-1e300)[state.who])
+        crowding += np.bincount(state.who, shares * shares) / sweeps
+        group, (place, scores) = state.group, kernels.picked(state)
+        groups[sweep // work.thinning], places[sweep // work.thinning] = group, place
+    return Draws(groups, places, tally, crowding)
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ class Chains:
     """The draws that are kept, by chain and draw."""
 
     bumps: Floats
-    angles: Floats
+    pace: Floats
+    counts: Integers
     length: int = 0
     """Draws of each chain, with warm-up and before thinning."""
 
@@ -125,8 +128,9 @@ class Chains:
         people, size = population.design.shape[1], len(population.prior_sd[population.sigmas])
         sides = rng.permuted(np.tile([1.0, 1, -1, -1], (size, 1)), axis=1)
         groups, places = map(np.array, zip(*(_start(target, s, rng) for s in sides.T), strict=True))
-        flat = np.zeros((size + 1, size + 1, people, 2))
-        return cls(target, groups, places, flat, np.full(len(_elements(population)), 0.5))
+        flat = np.zeros((size + 1, size + 1, people, PARTS))
+        counts = np.full(people, FIRST_PARTICLES)
+        return cls(target, groups, places, flat, np.array(FIRST_PACE), counts)
 
     @property
     def kept(self) -> int:
@@ -140,7 +144,7 @@ class Chains:
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        return diagnostics.diagnose(self.groups)
+        return Diagnostics.of(self.groups)
 
     @property
     def impossible(self) -> Integers:
@@ -174,97 +178,62 @@ class Chains:
 
     def after(self, proposals: Proposals, results: Sequence[Draws]) -> "Chains":
         """With each chain's result of `next_rounds`."""
-        groups, places, tallies = map(np.array, zip(*results, strict=True))
+        groups, places, tallies, crowding = map(np.array, zip(*results, strict=True))
         length = self.length + groups.shape[1] * self.thinning
+        groups, places = np.hstack([self.groups, groups]), np.hstack([self.places, places])
         warm_up = max(length // 5, min(length // 2, SHORTEST_WARM_UP))
-        count = min(length - warm_up, self.target.max_draws) // self.thinning
+        count = min(min(length - warm_up, self.target.max_draws) // self.thinning, groups.shape[1])
+        # A chain may have been held up where the early bumps were poor.
+        if 2 * SHORTEST_WARM_UP < (half := length // 2 // self.thinning) < count:
+            count = max(count, half, key=lambda n: min(Diagnostics.of(groups[:, -n:]).shares_done))
         every = 1 + (count > MOST_KEPT)
-        groups, places = (
-            np.concatenate(pair, 1)[:, : -count - 1 : -every][:, ::-1].copy()
-            for pair in ((self.groups, groups), (self.places, places))
-        )
-        steps, chances = tallies.sum(0)
-        # Where the log ratio is normal, a step's length goes as Φ⁻¹(acceptance / 2).
-        growth = ndtri(ACCEPTANCE / 2) / ndtri((chances + ACCEPTANCE) / (steps + 1) / 2)
-        angles, thinning = (self.angles * growth.clip(0.5, 4)).clip(0.01, 3), self.thinning * every
-        return Chains(self.target, groups, places, proposals.bumps, angles, length, thinning)
+        groups, places = (x[:, : -count - 1 : -every][:, ::-1].copy() for x in (groups, places))
+        tuned, thinning = self._tuned(tallies.sum(0), crowding.mean(0)), self.thinning * every
+        return Chains(self.target, groups, places, proposals.bumps, *tuned, length, thinning)
+
+    def _tuned(self, tally: Floats, crowding: Floats) -> tuple[Floats, Integers]:
+        """The next pace, and counts of particles."""
+        tries, chances = tally[:, [0, 1, 1]]
+        # Where a log ratio is normal, its SD goes as Φ⁻¹(acceptance / 2). That SD goes as the
+        # leap squared, as the distance, and as one over the root of the particles.
+        room = ndtri(ACCEPTANCES / 2) / ndtri((chances + ACCEPTANCES) / (tries + 1) / 2)
+        *growth, more = (room ** [0.5, 1, -2]).clip(0.4, 2.5)
+        pace = (self.pace * growth).clip(SLOWEST_PACE, FASTEST_PACE)
+        if self.length < SHORTEST_WARM_UP:
+            return pace, self.counts
+        # Particles go by the SD of a person's weights (Neyman 1934), until the variances sum to 1.
+        sds = np.sqrt((self.counts * crowding - 1).clip(0.01))
+        counts = sds * min(more * self.counts.sum() / sds.sum(), sds.sum())
+        return pace, counts.round().astype(np.int64).clip(FEWEST_PARTICLES, MOST_PARTICLES)
 
     def _learn(self, length: int, rng: Generator) -> Proposals:
-        # Blocks are shaped by the heavier mode. The other is reached by jumps.
+        # Glides are shaped by the heavier mode. The other is reached by jumps.
         groups, *lighter = modes(self.pooled[0])
-        covariance = 1.1 * np.cov(groups.T)
+        covariance, bumps = np.cov(groups.T), self.bumps
         trust = len(groups) / (len(groups) + 2 * len(covariance))
         covariance = trust * covariance + (1 - trust) * np.diag(covariance.diagonal() + 1e-10)
-        blocks = []
-        for elements, angle in zip(_elements(self.target.population), self.angles, strict=True):
-            whitener = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(elements, elements)]))
-            carrier = covariance[:, elements] @ whitener.T
-            blocks.append(Block(elements, groups[:, elements].mean(0), whitener, carrier, angle))
-        ess = np.minimum(self.diagnostics.ess, self.diagnostics.ess_tail)
-        needs = np.array([ess[block.elements].min() ** -2 for block in blocks[1:]])
-        shares = np.append(JOINT_SHARE, (1 - JOINT_SHARE) * needs / needs.sum())
         jump = groups.mean(0) - lighter[0].mean(0) if lighter else None
         # Bumps are dear, and so are kept until the chains are about to double their length.
-        is_due = self.length.bit_length() < (self.length + length).bit_length()
-        bumps = self._refitted_bumps(length, rng) if is_due else self.bumps
-        return Proposals(bumps, blocks, shares, jump)
-
-    def _refitted_bumps(self, length: int, rng: Generator) -> Floats:
-        """With an effort that follows the `length` of the round to come.
-
-        They are fitted to the draws; to what the last bumps propose in a wider group, which undoes
-        what those invented and follows ridges further out; and to draws with some coordinates from
-        the group, which finds what they missed.
-        """
-        (population, log_likelihood, _, _), (groups, places) = self.target, self.pooled
-        effort = min((60 + length) * places.shape[2] ** 2 // 10 + LEAST_EFFORT, MOST_EFFORT)
-        # A chain that strays where the bumps are poor stays there, so outlying draws count more.
-        far = ((groups - groups.mean(0)) ** 2 / (groups.var(0) + 1e-20)).max(1).clip(1) ** 1.5
-        picked = rng.choice(len(groups), (effort // 10, 10), p=far / far.sum())
-        draws, others = places[picked.ravel()].swapaxes(0, 1).astype(float), []
-        who, shape = np.arange(len(draws)).repeat(10), (len(draws), 10, draws.shape[2])
-        for batch in picked:
-            group, wider = groups[batch[0]], groups[batch[0]].copy()
-            wider[population.sigmas] *= rng.uniform(1, 2.5)
-            mixtures = call(mixtures_at, population, self.bumps, wider)
-            offsets = 1.3 * rng.logistic(size=(len(who), shape[2]))
-            others.append(call(transport, mixtures, offsets, who, True)[0].reshape(shape))
-            fresh, old = _drawn(population, group, 5, 1.5, rng), places[batch[:5]].swapaxes(0, 1)
-            others.append(np.where(rng.random(fresh.shape) < rng.random((5, 1)), fresh, old))
-        count = int(np.clip(2.5 * log2(length / FIRST_ROUND), 6, PARTS - 1))
-        steps = 40 + effort * 2 // 3
-        return fitted_bumps(log_likelihood, draws, np.concatenate(others, 1), count, steps, rng)
+        if self.length.bit_length() < (self.length + length).bit_length():
+            kernels = Kernels(*self.target[:2], bumps, rng)
+            effort = 2.2 * (length * self.counts.mean()) ** 0.5 * self.places.shape[3] ** 2
+            bumps = improved(kernels, *self.pooled, min(LEAST_EFFORT + int(effort), MOST_EFFORT))
+        return Proposals(bumps, Gait(np.linalg.cholesky(covariance), *self.pace), self.counts, jump)
 
 
 def _start(target: Target, sides: Floats, rng: Generator) -> tuple[Floats, NDArray[np.float32]]:
     """Some draws around a group to the given side of each mu's prior. The last is the best."""
     population, size = target.population, len(sides)
     group = np.append(population.prior_mean, np.zeros(len(population.pairs)))
-    group[:size] += STARTING_SPREAD * sides * population.prior_sd[:size].clip(max=1)
-    group[population.sigmas] = STARTING_SPREAD
+    scales = np.append(population.prior_sd.clip(max=1), np.ones(len(population.pairs)))
+    group[:size] += STARTING_SPREAD * sides * scales[:size]
+    group[population.sigmas] = STARTING_SPREAD * scales[population.sigmas]
     for widening, tries in zip((1, 3), STARTING_TRIES, strict=True):
-        places = _drawn(population, group, tries, widening, rng).astype(np.float32)
+        places = scattered(population, group, tries, widening, rng).astype(np.float32)
         who = np.arange(len(places)).repeat(tries)
         scores = target.log_likelihood(places.reshape(-1, size).astype(float), who)
         if scores.reshape(-1, tries).max(1).min() > -inf:
             break
     best = scores.reshape(-1, tries).argsort(1)[:, -FIRST_ROUND:]
-    groups = group + 0.1 * rng.standard_normal((FIRST_ROUND, len(group))).clip(-3, 3)
+    groups = group + 0.1 * scales * rng.standard_normal((FIRST_ROUND, len(group))).clip(-3, 3)
     return groups, np.take_along_axis(places, best[..., None], 1).swapaxes(0, 1)
-
-
-def _drawn(
-    population: Population, group: Floats, count: int, widening: float, rng: Generator
-) -> Floats:
-    """(person, draw, coordinate), from the group's distribution without its correlations."""
-    expected: Floats = call(expected_places, population, group)[:, None]
-    noise = rng.standard_normal((len(expected), count, expected.shape[2]))
-    return expected + widening * group[population.sigmas] * noise
-
-
-def _elements(population: Population) -> list[Integers]:
-    """Of the blocks: the group's whole vector, and what describes each coordinate or pair."""
-    owner = np.arange(len(population.prior_sd[population.sigmas]))
-    owner[population.pairs[:, 1]] = population.pairs[:, 0]
-    owners = np.concatenate([owner[population.axis], owner, population.pairs[:, 0]])
-    return [np.arange(len(owners)), *(np.flatnonzero(owners == axis) for axis in np.unique(owner))]

@@ -21,6 +21,18 @@ class Diagnostics(NamedTuple):
     ess_tail: Floats
     r_hat: Floats
 
+    @classmethod
+    def of(cls, groups: Floats) -> "Diagnostics":
+        """Of (chain, draw, element)."""
+        # Every fit loads this module, and only a hierarchical one should pay for ArviZ.
+        from arviz_stats.base import array_stats
+
+        with np.errstate(all="ignore"):
+            bulk, r_hat = array_stats.ess(groups, 0, 1), array_stats.rhat(groups, 0, 1)
+            tail = array_stats.ess(groups, 0, 1, method="tail", prob=(0.05, 0.95))
+        ess, ess_tail = np.nan_to_num([bulk, tail], nan=1)
+        return cls(ess, ess_tail, np.nan_to_num(r_hat, nan=inf))
+
     @property
     def shares_done(self) -> Floats:
         """Of the draws needed. Both 1/ESS and R-hat − 1 fall about as 1/draws."""
@@ -30,19 +42,6 @@ class Diagnostics(NamedTuple):
     @property
     def converged(self) -> bool:
         return bool(self.shares_done.min() >= 1)
-
-
-def diagnose(groups: Floats) -> Diagnostics:
-    """Of (chain, draw, element)."""
-    # Every fit loads this module, and only a hierarchical one should pay for ArviZ.
-    from arviz_stats.base import array_stats
-
-    with np.errstate(all="ignore"):
-        return Diagnostics(
-            np.nan_to_num(array_stats.ess(groups, 0, 1), nan=1),
-            np.nan_to_num(array_stats.ess(groups, 0, 1, method="tail", prob=(0.05, 0.95)), nan=1),
-            np.nan_to_num(array_stats.rhat(groups, 0, 1), nan=inf),
-        )
 
 
 def has_two_peaks(draws: NDArray[Any]) -> NDArray[np.bool_]:

@@ -1,49 +1,50 @@
 """The sampler's moves. Each takes a state to another, and leaves the posterior as it is.
 
 Approximations only shape proposals. The true likelihood judges every one, so a poor approximation
-costs time and nothing else. Centred and non-centred moves are interwoven (Yu & Meng 2011).
+costs time and nothing else. Each person has several particles, and the mean of their weights stands
+in for their integral (Andrieu & Roberts 2009; Deligiannidis, Doucet & Pitt 2018).
 """
 
 from dataclasses import dataclass
-from math import cos, exp, inf, log, pi, sin, sqrt
-from typing import NamedTuple
+from math import ceil, exp, inf
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler import population
+from emeraldlab.fitting.hierarchy.sampler import population as normal
+from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at, slope_at
+from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
 from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, call
-from emeraldlab.fitting.hierarchy.sampler.transport import Mixtures, mixtures_at, transport
 
-REDRAWN = 0.75
-"""The share of people's proposals that ignore where they are."""
-
-FREEDOM = 6.0
-"""Of the t distribution that a block's proposals keep."""
+MOST_LEAPS = 100
+DIVERGED = 1e4
+"""A squared momentum."""
 
 
 class State(NamedTuple):
     group: Floats
-    places: Floats
-    log_likelihoods: Floats
     mixtures: Mixtures
-    offsets: Floats
+    who: Integers
+    """Each particle's person, in rising order."""
+
+    particles: Floats
+    log_likelihoods: Floats
     log_weights: Floats
-    """Each person's posterior density over their mixture's. The last three follow from the rest."""
+    """Each particle's true likelihood over its approximate one, and next each person's sum."""
+
+    log_sums: Floats
 
 
-class Block(NamedTuple):
-    """Elements of the group's vector that move together, and the shape of their posterior."""
+class Gait(NamedTuple):
+    """How the group glides. Lengths are in posterior SDs."""
 
-    elements: Integers
-    centre: Floats
-    whitener: Floats
-    carrier: Floats
-    """Turns a whitened step into one of the whole vector, whose other elements follow."""
+    root: Any
+    """Of its covariance."""
 
-    angle: float
-    """How far proposals go. At π/2 they forget where they start."""
+    leap: float
+    distance: float
 
 
 @dataclass(frozen=True)
@@ -53,47 +54,100 @@ class Kernels:
     bumps: Floats
     rng: Generator
 
-    def init(self, group: Floats, places: Floats, log_likelihoods: Floats) -> State:
-        mixtures = call(mixtures_at, self.population, self.bumps, group)
-        offsets, ratios = call(transport, mixtures, places, np.arange(len(places)), False)
-        return State(group, places, log_likelihoods, mixtures, offsets, log_likelihoods + ratios)
+    def mixtures(self, group: Floats) -> Mixtures:
+        mixtures: Mixtures = call(mixtures_at, self.population, self.bumps, group)
+        return mixtures
 
-    def move_people(self, state: State) -> State:
-        """Each draws from their mixture or takes a random step, and then the group is redrawn."""
-        rng, old, group = self.rng, state.offsets, state.group.copy()
-        chances, offsets = rng.random((2, len(old), 1)), rng.logistic(size=old.shape)
-        steps = chances[0] > REDRAWN
-        offsets = np.where(steps, old + offsets * 0.05 ** chances[1], offsets)
-        new = self._at(group, state.mixtures, offsets)
-        hastings = 2 * steps[:, 0] * np.log(np.cosh(old / 2) / np.cosh(offsets / 2)).sum(1)
-        taken = new.log_weights + hastings > state.log_weights - rng.standard_exponential(len(old))
-        places = np.where(taken[:, None], new.places, state.places)
-        call(population.redraw_group, self.population, group, places, int(rng.integers(2**32)))
-        return self.init(group, places, np.where(taken, new.log_likelihoods, state.log_likelihoods))
+    def drawn(self, mixtures: Mixtures, who: Integers) -> Floats:
+        return np.asarray(call(drawn, mixtures, who, self._seed()))
 
-    def move_block(self, state: State, block: Block) -> tuple[State, float]:
-        """`move_group` by a Crank–Nicolson step."""
-        rng, size = self.rng, len(block.elements)
-        angle = min(block.angle * (0.2 + 1.6 * rng.random()), pi / 2)
-        old = block.whitener @ (state.group[block.elements] - block.centre)
-        before = FREEDOM + old @ old
-        scale = sin(angle) * sqrt(before / rng.chisquare(FREEDOM + size))
-        new = cos(angle) * old + scale * rng.standard_normal(size)
-        hastings = (FREEDOM + size) / 2 * log((FREEDOM + new @ new) / before)
-        return self.move_group(state, state.group + block.carrier @ (new - old), hastings)
+    def around(self, group: Floats, places: Floats, scores: Floats, counts: Integers) -> State:
+        """With so many particles a person: their place, which has this score, and fresh ones."""
+        who, lasts = np.arange(len(counts)).repeat(counts), counts.cumsum() - 1
+        mixtures, is_new = self.mixtures(group), np.ones(len(who), bool)
+        particles = self.drawn(mixtures, who)
+        particles[lasts], is_new[lasts] = places, False
+        return self._weighed(group, mixtures, who, particles, scores[who], is_new)
 
-    def move_group(self, state: State, group: Floats, hastings: float = 0) -> tuple[State, float]:
-        """Proposes this group, with everyone at the same offsets. Also gives the chance it had."""
-        if (prior := call(population.log_prior, self.population, group)) == -inf:
-            return state, 0.0
-        new = self._at(group, call(mixtures_at, self.population, self.bumps, group), state.offsets)
-        ratio = hastings + prior - call(population.log_prior, self.population, state.group)
-        ratio += float(new.log_weights.sum()) - float(state.log_weights.sum())
-        chance = exp(min(ratio, 0)) if ratio > -inf else 0.0
-        return new if self.rng.random() < chance else state, chance
+    def picked(self, state: State) -> tuple[Floats, Floats]:
+        """A draw of everyone's place, with its log-likelihood."""
+        lots = state.log_weights + self.rng.gumbel(size=len(state.who))
+        rows = np.lexsort((lots, state.who))[np.bincount(state.who).cumsum() - 1]
+        return state.particles[rows], state.log_likelihoods[rows]
 
-    def _at(self, group: Floats, mixtures: Mixtures, offsets: Floats) -> State:
-        everyone = np.arange(len(offsets))
-        places, ratios = call(transport, mixtures, offsets, everyone, True)
-        scores = self.log_likelihood(places, everyone)
-        return State(group, places, scores, mixtures, offsets, scores + ratios)
+    def glide(self, state: State, gait: Gait) -> tuple[Floats, Mixtures, float]:
+        """A Hamiltonian path on the approximate posterior: its end, and the kinetic energy lost."""
+        rng, group, mixtures = self.rng, state.group, state.mixtures
+        distance, leap = gait.distance * rng.uniform(0.25, 1.5), gait.leap * rng.uniform(0.6, 1.4)
+        leaps = min(ceil(distance / leap), MOST_LEAPS)
+        root, momentum = gait.root * min(leap, distance / leaps), rng.standard_normal(len(group))
+        before = momentum @ momentum
+        for turn in range(leaps + 1):
+            push = call(slope_at, self.population, mixtures, group) @ root
+            momentum += push if 0 < turn < leaps else push / 2
+            if not momentum @ momentum < DIVERGED:
+                return group, mixtures, -inf
+            if turn < leaps:
+                mixtures = self.mixtures(group := _drift(self.population, group, root, momentum))
+        return group, mixtures, float(before - momentum @ momentum) / 2
+
+    def move(
+        self, state: State, way: Any, group: Floats, mixtures: Mixtures, hastings: float = 0
+    ) -> tuple[State, list[float]]:
+        """Judges a proposal by the approximation, and then by the truth (Christen & Fox 2005).
+
+        Particles follow in this `way`. It also gives the chance at each stage that was reached.
+        """
+        chances = [_chance(hastings + mixtures.log_density - state.mixtures.log_density)]
+        if self.rng.random() >= chances[0]:
+            return state, chances
+        particles = call(way, state.mixtures, mixtures, state.particles, state.who, self._seed())
+        is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
+        new = self._weighed(group, mixtures, state.who, particles, scores, is_new)
+        chances.append(_chance(float(new.log_sums.sum()) - float(state.log_sums.sum())))
+        return new if self.rng.random() < chances[1] else state, chances
+
+    def _weighed(
+        self, group: Floats, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any
+    ) -> State:
+        scores[due] = self.log_likelihood(places[due], who[due])
+        weights = scores - call(log_heights, self.bumps, places, who)
+        sums = np.logaddexp.reduceat(weights, who.searchsorted(np.arange(who[-1] + 1)))
+        return State(group, at, who, places, scores, weights, sums)
+
+    def _seed(self) -> int:
+        return int(self.rng.random() * 2**32)
+
+
+def redrawn(population: Population, group: Floats, places: Floats, rng: Generator) -> Floats:
+    """The centred update: given people's places, it needs no likelihood. Pairs' spreads stay."""
+    (design, axis, pairs, means, sds), sigmas = population, population.sigmas
+    (people, size), terms, group = places.shape, slice(len(axis)), group.copy()
+    call(normal.fill_precision, population, group, precision := np.zeros((size, size)))
+    curvature = design @ design.T * precision[axis][:, axis] + np.diag(sds[terms] ** -2.0)
+    pull = (design * (precision @ places.T)[axis]).sum(1) + means[terms] / sds[terms] ** 2
+    pull += np.linalg.cholesky(curvature) @ rng.standard_normal(len(axis))
+    group[terms] = np.linalg.solve(curvature, pull)
+    # A draw under the prior 1 / sigma is judged by the true one.
+    squares = ((places - call(normal.expected_places, population, group)) ** 2).sum(0)
+    old, new = group[sigmas], np.sqrt(squares / rng.chisquare(people, size))
+    ratios = np.log(new / old) + (old * old - new * new) / (2 * sds[sigmas] ** 2)
+    ratios[pairs] = -inf
+    group[sigmas] = np.where(ratios > -rng.standard_exponential(size), new, old)
+    return group
+
+
+def _drift(population: Population, group: Floats, root: Floats, momentum: Floats) -> Floats:
+    """Where root·momentum takes the group. At a bound it bounces, which turns the `momentum`."""
+    group, first, last = group + root @ momentum, len(population.axis), len(population.prior_sd)
+    while group[first:last].min() < 0 or abs(group[last:]).max(initial=0) > 1:
+        inside = np.hstack([group[:first], group[first:last].clip(0), group[last:].clip(-1, 1)])
+        times = (group - inside) / (velocity := root @ momentum)
+        facing = root[wall := times.argmax()]
+        momentum -= (turn := 2 * velocity[wall] * facing / (facing @ facing))
+        group -= times[wall] * root @ turn
+    return group
+
+
+def _chance(log_ratio: float) -> float:
+    return exp(min(log_ratio, 0)) if -inf < log_ratio < inf else 0.0

@@ -1,22 +1,21 @@
-"""The normal distribution that people come from. The functions are written to be compiled.
+"""The normal distribution that people come from. All but `scattered` are compiled.
 
 A person is a `place`, with a coordinate mu + effects + sigma·z for each parameter. The `group` is
 one vector: every mu, every effect, every sigma, and every correlation.
 """
 
 from collections.abc import Callable
-from math import atanh, exp, inf, log, sqrt, tanh
+from math import inf, log, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.models.engine.compiling import compiled
 
 LogLikelihood = Callable[[Floats, Integers], Floats]
 """Of person `who[n]` at `places[n]`. It is never NaN."""
-
-SPREAD_STEPS = 3
 
 _compiled: dict[Any, Callable[..., Any]] = {}
 
@@ -89,54 +88,41 @@ def log_prior(population: Population, group: Floats) -> float:
     return total
 
 
-def redraw_group(population: Population, group: Floats, places: Floats, seed: int) -> None:
-    """The centred update, in place: given people's places, it needs no likelihood."""
-    np.random.seed(seed)
-    (people, size), away = places.shape, expected_places(population, group)
-    precision, scatter = np.zeros((size, size)), np.zeros((size, size))
+def slope_given(population: Population, group: Floats, away: Floats, scatter: Floats) -> Floats:
+    """Of the group's log posterior, given how far people are from their expected places.
+
+    `scatter` is the sum of the products of those distances.
+    """
+    (people, size), sigmas, slope = away.shape, len(population.axis), np.zeros(len(group))
+    precision, spread = np.zeros((size, size)), np.zeros((size, size))
     fill_precision(population, group, precision)
-    for person in range(people):
-        for axis in range(size):
-            away[person, axis] = places[person, axis] - away[person, axis]
-    for term in range(len(population.axis)):
-        axis, curvature = population.axis[term], 1 / population.prior_sd[term] ** 2
-        slope = curvature * (population.prior_mean[term] - group[term])
-        for person in range(people):
-            weight = population.design[term, person]
-            curvature += weight * weight * precision[axis, axis]
-            for other in range(size):
-                slope += weight * precision[axis, other] * away[person, other]
-        shift = slope / curvature + np.random.standard_normal() / sqrt(curvature)
-        group[term] += shift
-        for person in range(people):
-            away[person, axis] -= shift * population.design[term, person]
-    for person in range(people):
+    for index in range(sigmas + size):
+        shortfall = population.prior_mean[index] - group[index]
+        slope[index] = shortfall / population.prior_sd[index] ** 2
+    for other in range(size):
+        for term in range(sigmas):
+            tie = precision[population.axis[term], other]
+            for person in range(people if tie else 0):
+                slope[term] += tie * population.design[term, person] * away[person, other]
         for row in range(size):
             for column in range(size):
-                scatter[row, column] += away[person, row] * away[person, column]
-    for _ in range(SPREAD_STEPS):
-        _redraw_spreads(population, group, precision, scatter)
+                spread[row, column] += precision[row, other] * scatter[other, column]
+    for axis in range(size):
+        spread[axis, axis] -= people
+        slope[sigmas + axis] += spread[axis, axis] / group[sigmas + axis]
+    for pair in range(len(population.pairs)):
+        first, second = population.pairs[pair, 0], population.pairs[pair, 1]
+        correlation = group[sigmas + size + pair]
+        ratio = group[sigmas + first] / group[sigmas + second]
+        rise = spread[first, second] * ratio - correlation * spread[first, first]
+        slope[sigmas + size + pair] = rise / (1 - correlation * correlation)
+    return slope
 
 
-def _redraw_spreads(
-    population: Population, group: Floats, precision: Floats, scatter: Floats
-) -> None:
-    """A random-walk step on each log sigma, and on each correlation's Fisher z."""
-    people, density = population.design.shape[1], -inf
-    # The first turn moves nothing, and finds the density as it stands.
-    for index in range(len(population.axis) - 1, len(group)):
-        old, step, jacobian = group[index], 1.8 * np.random.standard_normal() / sqrt(people), 0.0
-        if index >= len(population.prior_sd):
-            group[index] = tanh(atanh(old) + step)
-            jacobian = log((1 - group[index] ** 2) / (1 - old * old))
-        elif index >= len(population.axis):
-            group[index], jacobian = old * exp(step), step
-        proposed = log_prior(population, group)
-        proposed += people * fill_precision(population, group, precision)
-        for row in range(len(precision)):
-            for column in range(len(precision)):
-                proposed -= precision[row, column] * scatter[row, column] / 2
-        if np.random.random() < exp(proposed - density + jacobian):
-            density = proposed
-        else:
-            group[index] = old
+def scattered(
+    population: Population, group: Floats, count: int, widening: float, rng: Generator
+) -> Floats:
+    """(person, draw, coordinate), from the group's distribution without its correlations."""
+    expected: Floats = call(expected_places, population, group)[:, None]
+    noise = rng.standard_normal((len(expected), count, expected.shape[2]))
+    return expected + widening * group[population.sigmas] * noise

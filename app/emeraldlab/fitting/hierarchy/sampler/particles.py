@@ -1,0 +1,128 @@
+"""Draws from people's mixtures, of which row n is for `who[n]`. They are written to be compiled.
+
+When the group moves, particles are either `carried` or `renewed`. Both ways give draws from the new
+mixtures that are as like the old ones as can be, so that their errors largely cancel.
+"""
+
+from math import inf, log
+
+import numpy as np
+
+from emeraldlab.core.model import Floats, Integers
+from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures
+from emeraldlab.models import maths
+from emeraldlab.models.engine.primitives import lanes, larger
+
+MOST_TRIES = 100_000
+"""On average a particle needs one. Only rounding could lead to so many."""
+
+
+def log_heights(bumps: Floats, particles: Floats, who: Integers) -> Floats:
+    """Of the sum of a person's bumps."""
+    heights, odds = np.empty(len(who)), lanes()
+    for n in range(len(who)):
+        heights[n] = _weigh(bumps, who[n], particles[n], odds)
+    return heights
+
+
+def drawn(mixtures: Mixtures, who: Integers, seed: int) -> Floats:
+    np.random.seed(seed)
+    found = np.empty((len(who), len(mixtures.roots) - 1))
+    for n in range(len(who)):
+        _draw(mixtures, who[n], found[n])
+    return found
+
+
+def renewed(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, seed: int) -> Floats:
+    """Most stay where they are, and need no new likelihood. The rest go where the density rose."""
+    np.random.seed(seed)
+    found, z = particles.copy(), np.empty(particles.shape[1])
+    for n in range(len(who)):
+        for tries in range(MOST_TRIES):
+            rise = _rise(old, new, who[n], found[n], z)
+            limit = np.random.standard_exponential()
+            if rise > (limit if tries else -limit):
+                break
+            _draw(new, who[n], found[n])
+    return found
+
+
+def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, seed: int) -> Floats:
+    """Each keeps its standard normal coordinates, and its component unless that lost its share.
+
+    So it stays put where choices say all, and follows the group where they say nothing.
+    """
+    np.random.seed(seed)
+    found, odds, parts = np.empty(particles.shape), lanes(), old.shares.shape[1]
+    for n, person in enumerate(who):
+        _weigh(old.bumps, person, particles[n], odds)
+        part = _picked(odds, parts)
+        _standardise(old.roots, person, part, particles[n], found[n])
+        if np.random.random() * old.shares[person, part] > new.shares[person, part]:
+            for part in range(parts):
+                odds[part] = larger(new.shares[person, part] - old.shares[person, part], 0.0)
+            part = _picked(odds, parts)
+        _place(new.roots, person, part, found[n])
+    return found
+
+
+def _weigh(bumps: Floats, who: int, place: Floats, odds: Floats) -> float:
+    """Fills in the bumps' odds at this place, and gives the logarithm of their sum."""
+    size, parts, top, total = len(place), bumps.shape[3], -inf, 0.0
+    for part in range(parts):
+        odds[part] = bumps[size, size, who, part] / -2
+    for row in range(size + 1):
+        for column in range(min(row + 1, size)):
+            product = (place[row] if row < size else 1.0) * place[column] / (1 + (row == column))
+            for part in range(parts):
+                odds[part] -= product * bumps[row, column, who, part]
+    for part in range(parts):
+        top = larger(top, odds[part])
+    for part in range(parts):
+        odds[part] = maths.exp(odds[part] - top)
+        total += odds[part]
+    return top + log(total)
+
+
+def _rise(old: Mixtures, new: Mixtures, who: int, place: Floats, z: Floats) -> float:
+    """Of the log density at this place. The bumps cancel, and the first component is the group."""
+    rise = old.log_integrals[who] - old.log_peak - new.log_integrals[who] + new.log_peak
+    rise += _standardise(old.roots, who, 0, place, z)
+    return float(rise - _standardise(new.roots, who, 0, place, z))
+
+
+def _standardise(roots: Floats, who: int, part: int, place: Floats, z: Floats) -> float:
+    """Fills in `z`, and gives half its squared length."""
+    total = 0.0
+    for column in range(len(place)):
+        value = roots[len(place), column, who, part]
+        for row in range(column, len(place)):
+            value += roots[row, column, who, part] * place[row]
+        z[column], total = value, total + value * value
+    return total / 2
+
+
+def _place(roots: Floats, who: int, part: int, z: Floats) -> None:
+    """Undoes `_standardise`, in place."""
+    for column in range(len(z) - 1, -1, -1):
+        left = z[column] - roots[len(z), column, who, part]
+        for row in range(column + 1, len(z)):
+            left -= roots[row, column, who, part] * z[row]
+        z[column] = left / roots[column, column, who, part]
+
+
+def _draw(mixtures: Mixtures, who: int, place: Floats) -> None:
+    for axis in range(len(place)):
+        place[axis] = np.random.standard_normal()
+    _place(mixtures.roots, who, _picked(mixtures.shares[who], mixtures.shares.shape[1]), place)
+
+
+def _picked(odds: Floats, parts: int) -> int:
+    total, picked = 0.0, 0
+    for part in range(parts):
+        total += odds[part]
+    left = total * np.random.random()
+    for part in range(parts - 1):
+        left -= odds[part]
+        picked += left > 0
+    return picked

@@ -15,7 +15,7 @@ Effects = Mapping[str, str | Sequence[str]]
 Priors = Mapping[str, float | tuple[float, float]]
 """By `mu`, `sigma` or `effect`, alone or after a parameter and a dot: an SD, or (mean, SD)."""
 
-MAX_DRAWS = 50_000
+MAX_DRAWS = 20_000
 DRAW_LIMITS = (20, 1_000_000)
 PRIOR_KINDS = ("mu", "sigma", "effect")
 PRIOR_SD_LIMITS = (0.001, 10)

@@ -1,16 +1,16 @@
 """The options of every command that reads DATA, and what it says about the file."""
 
-from functools import partial, reduce
+from functools import partial
 from typing import Any, cast
 
 import click
 
-from emeraldlab.cli.options import Command, echo_left_out, pairs_option, part_option
+from emeraldlab.cli.options import echo_left_out, pairs_option, part_option, together
 from emeraldlab.core.formatting import count
 from emeraldlab.data.sources.opening import Data, Reading, open_data, open_visits
 
 _rows_option = partial(pairs_option, metavar="COLUMN=VALUE", read=str, join="{},{}".format)
-_OPTIONS = (
+data_options = together(
     click.option("--token", help="The API token for an export URL. Default: EMERALDLAB_API_TOKEN."),
     click.option(
         "--include",
@@ -45,11 +45,7 @@ _OPTIONS = (
     click.option("--missed", metavar="VALUE", help="The value of choice on a missed trial."),
     click.option("--task", metavar="NAME", help="The file's task, if its columns leave that open."),
 )
-
-
-def data_options(command: Command) -> Command:
-    """Adds the keywords of `Reading`."""
-    return reduce(lambda decorated, option: option(decorated), reversed(_OPTIONS), command)
+"""Adds the keywords of `Reading`."""
 
 
 def take_reading(options: dict[str, Any]) -> Reading:

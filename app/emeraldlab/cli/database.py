@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from emeraldlab.cli.options import FILE, FOLDER, out_file_option
 from emeraldlab.core.errors import UserError
 from emeraldlab.core.files import whole_file
 from emeraldlab.lab.access import accounts, passes
@@ -28,11 +29,7 @@ _FILES = {name.partition(".")[0]: name for name in WRITERS if name != TRANSCRIPT
 
 
 @click.command("backup")
-@click.option(
-    "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="File to write.  [default: backups/emeraldlab-TIME.sqlite3]",
-)
+@click.option("--out", type=FILE, help="File to write.  [default: backups/emeraldlab-TIME.sqlite3]")
 def backup_command(out: Path | None) -> None:
     """Copy the whole database, as it is at one moment, to a SQLite file. Play can go on."""
     out = out or Path("backups", f"emeraldlab-{datetime.now(UTC):%Y%m%dT%H%M%SZ}.sqlite3")
@@ -74,9 +71,7 @@ def credentials_command(which: str) -> None:
 
 @click.command("export")
 @click.argument("name")
-@click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write."
-)
+@out_file_option
 @click.option(
     "--table", type=click.Choice(_FILES), default="trials", show_default=True, help="What to write."
 )
@@ -102,12 +97,7 @@ def export_command(
 
 @click.command("share")
 @click.argument("name")
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="A new or empty folder.",
-)
+@click.option("--out", required=True, type=FOLDER, help="A new or empty folder.")
 @click.option("--part", help="Only this part's trials and columns.")
 @_source_option
 @click.option("--free-text", is_flag=True, help="Add typed answers and exclusion reasons.")

@@ -7,7 +7,7 @@ import click
 from emeraldlab.cli import modelling
 from emeraldlab.cli.data_options import data_options, open_aloud, open_visits_aloud
 from emeraldlab.cli.fit_summary import echo_summary
-from emeraldlab.cli.options import echo_left_out, pairs_option, parameter_option
+from emeraldlab.cli.options import FOLDER, echo_left_out, pairs_option, parameter_option
 from emeraldlab.core.errors import NOT_CONVERGED
 from emeraldlab.core.formatting import count
 from emeraldlab.fitting.hierarchy.verdicts import Untrustworthy
@@ -22,12 +22,8 @@ INTERRUPTED = 130
 
 @click.command("fit")
 @click.argument("sources", metavar="DATA...", nargs=-1, required=True)
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="MODEL",
-    help="A model's name or a Python file. May be repeated.  [default: the task's usual ones]",
+@modelling.models_option(
+    help="A model's name or a Python file. May be repeated.  [default: the task's usual ones]"
 )
 @parameter_option
 @modelling.bounds_option
@@ -57,7 +53,7 @@ INTERRUPTED = 130
 @modelling.seed_option
 @modelling.jobs_option
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Folder to fill.")
+@click.option("--out", type=FOLDER, help="Folder to fill.")
 @click.option("--check", is_flag=True, help="Only check these options against the data.")
 @click.option(
     "--report", is_flag=True, help="Then check the fits against the people, in OUT/report/."

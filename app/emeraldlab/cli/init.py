@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
+from emeraldlab.cli.options import FOLDER
 from emeraldlab.study.loading.outline import PRESETS
 from emeraldlab.study.loading.writing import write_study_folder
 
 
 @click.command(epilog=f"\b\nPresets: {', '.join(PRESETS)}")
 @click.argument("preset")
-@click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.argument("folder", metavar="DIR", type=FOLDER)
 def command(preset: str, folder: Path) -> None:
     """Write an editable study folder from a preset. The study is named after DIR."""
     for path in write_study_folder(preset, folder):

@@ -1,12 +1,10 @@
 """Options that the commands which run models share."""
 
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import click
 
-from emeraldlab.cli.options import pairs_option
+from emeraldlab.cli.options import pairs_option, together
 from emeraldlab.fitting.hierarchy.settings import MAX_DRAWS
 
 
@@ -32,6 +30,7 @@ bounds_option = pairs_option(
 )
 
 
+models_option = partial(click.option, "--model", "models", multiple=True, metavar="MODEL")
 endpoint_option = click.option(
     "--endpoint", metavar="URL", help="The OpenAI-compatible server of a model llm:NAME."
 )
@@ -41,9 +40,6 @@ seed_option = click.option(
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1), help="Processes to use.  [default: one per core]"
 )
-out_file_option = click.option(
-    "--out", required=True, type=click.Path(dir_okay=False, path_type=Path), help="File to write."
-)
 
 
 def _prior(text: str) -> tuple[float, float]:
@@ -51,20 +47,20 @@ def _prior(text: str) -> tuple[float, float]:
     return float(mean) if colon else 0.0, float(sd)
 
 
-def group_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    hierarchical = click.option(
+group_options = together(
+    click.option(
         "--hierarchical", is_flag=True, help="Fit the group as a whole, not each person alone."
-    )
-    priors = pairs_option(
+    ),
+    pairs_option(
         "--prior",
         "priors",
         metavar="NAME=[MEAN:]SD",
         help="Of mu, sigma or effect, for all parameters or as in learning_rate.mu. Default: 0:1.",
         read=_prior,
-    )
-    max_draws = click.option(
+    ),
+    click.option(
         "--max-draws",
         type=int,
         help=f"Where a chain stops if it has not converged.  [default: {MAX_DRAWS}]",
-    )
-    return hierarchical(priors(max_draws(command)))
+    ),
+)

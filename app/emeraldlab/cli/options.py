@@ -4,6 +4,8 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from functools import partial, reduce
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,10 +17,19 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 # The name of a parameter's level has a = of its own, as in learning_rate[valence=win]=0.2.
 _PAIR = re.compile(r"\A((?>\[[^\]]*\]|[^=])+)=(.*)", re.DOTALL)
 
+FILE = click.Path(dir_okay=False, path_type=Path)
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
+out_file_option = click.option("--out", required=True, type=FILE, help="File to write.")
+out_folder_option = partial(click.option, "--out", required=True, type=FOLDER, metavar="DIR")
 part_option = click.option(
     "--part", metavar="NAME", help="The study's part to take. Default: the one that is no practice."
 )
+
+
+def together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    """One decorator for several options, which the help lists in this order."""
+    return lambda command: reduce(lambda inner, option: option(inner), reversed(options), command)
 
 
 def one_model_option(
@@ -71,13 +82,6 @@ def finite(text: str) -> float:
 parameter_option = pairs_option(
     "--param", "parameters", metavar="NAME=NUMBER", help="Set a model's parameter.", read=finite
 )
-
-
-def named_number(pair: str) -> tuple[str, float]:
-    name, numbers = named_numbers(pair)
-    if len(numbers) != 1:
-        raise UserError(f"--param: expected NAME=NUMBER, such as beta=0.5, not '{pair:.80}'.")
-    return name, numbers[0]
 
 
 def named_numbers(text: str) -> tuple[str, list[float]]:

@@ -10,8 +10,7 @@ from typing import Any, cast
 import click
 from click import BadParameter, Context, Parameter
 
-from emeraldlab.cli import options
-from emeraldlab.cli.modelling import bounds_option, group_options, jobs_option, seed_option
+from emeraldlab.cli import modelling, options
 from emeraldlab.cli.options import Command
 from emeraldlab.cli.report import window_options
 from emeraldlab.core.errors import UserError
@@ -34,15 +33,9 @@ MAX_STUDIES = 100_000
 def run_options(command: Command) -> Command:
     """Adds `out` and `run`. The command returns its summary, which is printed."""
 
-    @click.option(
-        "--out",
-        required=True,
-        type=click.Path(file_okay=False, path_type=Path),
-        metavar="DIR",
-        help="The folder for the tables, the figures and summary.txt.",
-    )
-    @seed_option
-    @jobs_option
+    @options.out_folder_option(help="The folder for the tables, the figures and summary.txt.")
+    @modelling.seed_option
+    @modelling.jobs_option
     @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's cluster.")
     @wraps(command)
     def run(out: Path, seed: int, jobs: int | None, scheduler: str | None, **others: Any) -> None:
@@ -92,8 +85,7 @@ def population_options(command: Command) -> Command:
     ) -> Any:
         if by_condition and pilot is None:
             raise UserError("--by-condition needs --pilot.")
-        constant = (_scoped(*options.named_number(text)) for text in constants)
-        assumptions = [*map(_range, ranges), *constant]
+        assumptions = [*map(_range, ranges), *map(_constant, constants)]
         source = Pilot(pilot, by_condition) if pilot else None
         return command(assumptions=assumptions, pilot=source, **others)
 
@@ -107,6 +99,13 @@ def _range(text: str) -> Assumption:
             f"--range: expected NAME=LOW:HIGH, lowest first, such as beta=0.1:2, not '{text:.80}'."
         )
     return _scoped(target, Span(*numbers))
+
+
+def _constant(text: str) -> Assumption:
+    target, numbers = options.named_numbers(text)
+    if len(numbers) != 1:
+        raise UserError(f"--param: expected NAME=NUMBER, such as beta=0.5, not '{text:.80}'.")
+    return _scoped(target, numbers[0])
 
 
 def _scoped(target: str, value: float | Span) -> Assumption:
@@ -221,12 +220,8 @@ def power_command(study: str, out: Path, run: Run, **asked: Any) -> str:
 
 @click.command("recover")
 @click.argument("study")
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="MODEL",
-    help="A model to simulate and fit. May be repeated. Default: the pilot's, or else all.",
+@modelling.models_option(
+    help="A model to simulate and fit. May be repeated. Default: the pilot's, or else all."
 )
 @click.option(
     "--agents",
@@ -237,8 +232,8 @@ def power_command(study: str, out: Path, run: Run, **asked: Any) -> str:
 )
 @options.part_option
 @population_options
-@bounds_option
-@group_options
+@modelling.bounds_option
+@modelling.group_options
 @run_options
 def recover_command(
     out: Path, hierarchical: bool, priors: Priors, max_draws: int | None, **asked: Any

@@ -5,8 +5,8 @@ import click
 
 from emeraldlab.agents.language_models.chat import journal_beside
 from emeraldlab.cli.data_options import data_options, open_aloud
-from emeraldlab.cli.modelling import endpoint_option, jobs_option, out_file_option, split_option
-from emeraldlab.cli.options import one_model_option, parameter_option
+from emeraldlab.cli.modelling import endpoint_option, jobs_option, split_option
+from emeraldlab.cli.options import one_model_option, out_file_option, parameter_option
 from emeraldlab.data.result_tables import refuse_overwriting, write_table
 from emeraldlab.fitting.prediction import predict
 

@@ -8,8 +8,8 @@ from typing import Any
 import click
 
 from emeraldlab.cli.data_options import data_options, echo_reading, take_reading
-from emeraldlab.cli.modelling import seed_option
-from emeraldlab.cli.options import Command
+from emeraldlab.cli.modelling import models_option, seed_option
+from emeraldlab.cli.options import Command, out_folder_option
 from emeraldlab.data.result_tables import check_writable
 from emeraldlab.data.sources.opening import open_parts
 from emeraldlab.models.registry import files_named
@@ -50,21 +50,11 @@ def _window(context: click.Context, option: click.Parameter, text: str | None) -
     metavar="DIR",
     help="A folder that `fit` wrote. May be repeated, once for each DATA.",
 )
-@click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="MODEL",
+@models_option(
     help="A fitted model, or its Python file, whose parameters and curves to draw. May be repeated."
     "  [default: the leader]",
 )
-@click.option(
-    "--out",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="The folder for index.html, figures/ and tables/.",
-)
+@out_folder_option(help="The folder for index.html, figures/ and tables/.")
 @click.option("--retest", is_flag=True, help="The two DATA are two visits of the same people.")
 @click.option("--copy-without-pay", hidden=True, metavar="NAME")
 @window_options

@@ -5,8 +5,8 @@ import click
 from emeraldlab.agents.language_models.chat import journal_beside
 from emeraldlab.agents.simulation import players_for, simulated
 from emeraldlab.agents.sitting import table_of
-from emeraldlab.cli.modelling import endpoint_option, jobs_option, out_file_option, seed_option
-from emeraldlab.cli.options import one_model_option, parameter_option
+from emeraldlab.cli.modelling import endpoint_option, jobs_option, seed_option
+from emeraldlab.cli.options import one_model_option, out_file_option, parameter_option
 from emeraldlab.data.result_tables import write_pieces
 
 

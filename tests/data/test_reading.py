@@ -167,7 +167,7 @@ def test_labels_are_any_text_and_american_spelling_loses_no_dimension(save):
 
 def test_conditions_may_differ_in_their_dimensions(save):
     data = open_data(save(f"{SHIFT}\nboth,1,{DEAL},1,1\none,1,a,b,c,,,,1,1"))
-    tasks = [data.task_for(rows) for _, rows in data.trials.groupby("participant")]
+    tasks = data.tasks_by_game().values()
     assert [task.dimensions for task in tasks] == [["shape", "colour"], ["shape"]]
 
 

@@ -166,10 +166,6 @@ class Played:
     def choice(self) -> np.ndarray:
         return self.choices[:, 0]
 
-    @property
-    def reward(self) -> np.ndarray:
-        return picked(self.schedule.outcomes, self.choices[:, -1])
-
     @classmethod
     def of(cls, outcomes: Iterable[Outcome], steps: int) -> Self:
         ended = [outcome for outcome in outcomes if outcome.played]

@@ -17,9 +17,6 @@ class Visits(Data):
 
     visits: tuple[Data, Data]
 
-    def task_for(self, rows: pd.DataFrame) -> Task:
-        return self.visits[int(rows[VISIT].iloc[0]) - 1].task_for(rows)
-
     def tasks_by_game(self) -> dict[tuple[str, int], Task]:
         (first, second), before = self.visits, int(self.visits[0].all_trials["game"].max())
         later = {(who, game + before): task for (who, game), task in second.tasks_by_game().items()}

@@ -228,7 +228,7 @@ def varied_within(trials: pd.DataFrame, task: Task) -> list[str]:
     return found
 
 
-def task_played(rows: pd.DataFrame, usual: Task, versions: Versions, design: Study | None) -> Task:
+def _task_played(rows: pd.DataFrame, usual: Task, versions: Versions, design: Study | None) -> Task:
     """One game's task. Where no study knows its condition, it is the one that the rows show."""
     first, guess = rows.iloc[0], task_of(rows, usual).model_copy()
     study = versions.get(first.get("study_version", 0), design)
@@ -291,7 +291,7 @@ def by_game(trials: pd.DataFrame, usual: Task, versions: Versions, study: Study 
         if (design := (repr(cells), has.tobytes())) not in known:
             rows = trials.iloc[start:end]
             is_whole = (rows.iloc[0].notna().to_numpy() == has).all()
-            known[design] = task_played(rows if is_whole else rows.bfill(), usual, versions, study)
+            known[design] = _task_played(rows if is_whole else rows.bfill(), usual, versions, study)
         tasks[codes[start], int(games[start])] = known[design]
     return tasks
 

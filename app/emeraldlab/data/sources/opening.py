@@ -102,12 +102,8 @@ class Data:
         """The settings that vary over a person's games."""
         return recognition.varied_within(self.all_trials, self.task)
 
-    def task_for(self, rows: pd.DataFrame) -> Task:
-        """The task that was played in one game, whose settings may shape what was observed."""
-        return recognition.task_played(rows, self.task, self.versions, self.design)
-
     def tasks_by_game(self) -> recognition.Games:
-        """`task_for` each game, by participant and game."""
+        """By participant and game, the task played, whose settings may shape what was observed."""
         return recognition.by_game(self.trials, self.task, self.versions, self.design)
 
 

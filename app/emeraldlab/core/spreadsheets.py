@@ -58,13 +58,8 @@ def utc_texts(seconds: Sequence[float]) -> list[str]:
 
 def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> None:
     """Streams rows to a file that was opened with `newline=""`."""
-    write_guarded_csv(file, header, (map(guard_text, row) for row in rows))
-
-
-def write_guarded_csv(file: TextIO, header: Sequence[str], rows: Iterable[Iterable[Cell]]) -> None:
-    """As `write_csv`, for rows whose text has been through `guard_text`."""
     file.write(csv_line(header))
-    file.writelines(map(csv_line, rows))
+    file.writelines(csv_line(map(guard_text, row)) for row in rows)
 
 
 def write_columns(

@@ -4,10 +4,10 @@ import json
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
-from sqlalchemy import ColumnElement, Executable, delete, func, select, update
+from sqlalchemy import ColumnElement, Executable, Row, delete, func, select, update
 
 from emeraldlab.core.errors import Refusal
 from emeraldlab.core.records import Ending, Source
@@ -132,17 +132,8 @@ def _has_id(lab: Lab, identifier: str) -> ColumnElement[bool]:
     return identities.c.person_hash.in_(hashes) | among(sessions.c.id, same)
 
 
-@dataclass(frozen=True)
-class Holdings:
+def read_holdings(lab: Lab, study_id: int) -> Row[Any]:
     """How many platform IDs a study holds, and who still needs theirs."""
-
-    stored: int
-    unpaid: int
-    playing: int
-    timed_out: int
-
-
-def read_holdings(lab: Lab, study_id: int) -> Holdings:
     of_study = members_of(study_id)
     unpaid = ledger.with_payments(func.count()).where(
         of_study, ledger.balance_column().in_(ledger.UNPAID)
@@ -151,15 +142,15 @@ def read_holdings(lab: Lab, study_id: int) -> Holdings:
     active = sessions.c.idle_at >= time.time()
     # One statement, so that someone who finishes meanwhile is counted as playing or as unpaid.
     counts = select(
-        func.count(),
-        unpaid.correlate(None).scalar_subquery(),
-        func.count().filter(unfinished, active),
-        func.count().filter(unfinished, ~active),
+        func.count().label("stored"),
+        unpaid.correlate(None).scalar_subquery().label("unpaid"),
+        func.count().filter(unfinished, active).label("playing"),
+        func.count().filter(unfinished, ~active).label("timed_out"),
     )
     stored = counts.select_from(sessions.join(identities)).where(
         of_study, identities.c.platform_id.is_not(None)
     )
-    return Holdings(*lab.execute(stored).one())
+    return lab.execute(stored).one()
 
 
 def purge(lab: Lab, version: Version) -> tuple[int, bool]:

@@ -13,7 +13,7 @@ from emeraldlab import __version__
 from emeraldlab.core.columns import distinct
 from emeraldlab.core.errors import UserError
 from emeraldlab.core.records import Column, Source
-from emeraldlab.core.spreadsheets import write_guarded_csv
+from emeraldlab.core.spreadsheets import csv_line
 from emeraldlab.data import bundle
 from emeraldlab.lab.records import audit
 from emeraldlab.lab.records.lab import Lab
@@ -122,16 +122,13 @@ def _copy_columns(
     header = next(reader)
     places = [header.index(name) for name in names]
     typed_places = [header.index(name) for name in names if name in typed]
-
-    def rows() -> Iterator[list[str]]:
-        nonlocal count
-        for row in reader:
-            count += 1
-            for place in typed_places:
-                row[place] = redactor.clean(row[place])
-            yield [row[place] for place in places]
-
-    write_guarded_csv(target, names, rows())
+    target.write(csv_line(names))
+    for row in reader:
+        count += 1
+        for place in typed_places:
+            row[place] = redactor.clean(row[place])
+        # The export has guarded its text already.
+        target.write(csv_line(row[place] for place in places))
     return count
 
 

@@ -56,8 +56,8 @@ def test_verdicts_follow_the_numbers():
 )
 def test_a_wide_interval_settles_nothing(value, se, positive, negligible):
     estimate = Estimate(100, value, se, 99)
-    assert Evidence("", "positive", estimate).verdict == positive
-    assert Evidence("", "negligible", estimate).verdict == negligible
+    assert Evidence("", estimate, "positive").verdict == positive
+    assert Evidence("", estimate, "negligible").verdict == negligible
 
 
 def test_the_command_draws_every_cell_and_judges_the_manuals_claims(run, out):

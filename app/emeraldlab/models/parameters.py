@@ -5,8 +5,6 @@ from math import isfinite
 from numbers import Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from numpy.random import Generator
-
 from emeraldlab.core.errors import UserError, suggestion
 from emeraldlab.core.model import Parameter
 from emeraldlab.models.splits import SplitName
@@ -123,8 +121,3 @@ def usual_spans(model: "BoundModel") -> dict[str, Span]:
     """For each fitted parameter of a `model`, the range in which agents behave like people."""
     fitted = (parameter for parameter in model.parameters if parameter.bounds)
     return {each.name: Span(*(each.plausible or each.bounds or ())) for each in fitted}
-
-
-def draw_values(spans: Mapping[str, Span], rng: Generator) -> dict[str, float]:
-    """One agent's values, drawn independently from these `spans`."""
-    return {name: span.at(rng.random()) for name, span in spans.items()}

@@ -104,8 +104,10 @@ class Population:
         shared = parameter_values(self.model, likelihood=True) | self.fixed
         # Whole people are drawn, which keeps the correlations between their parameters.
         people: Any = self.pilot.to_dict("records") or [{}]
-        drawn = rng.integers(len(people), size=count)
-        return [shared | people[n] | parameters.draw_values(self.spans, rng) for n in drawn]
+        return [
+            shared | people[n] | {name: span.at(rng.random()) for name, span in self.spans.items()}
+            for n in rng.integers(len(people), size=count)
+        ]
 
     def __str__(self) -> str:
         parts = [f"{name} {span}" for name, span in self.spans.items()]

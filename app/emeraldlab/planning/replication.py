@@ -30,6 +30,7 @@ SHADES = {"frl": colour(4), "wrl": colour(1), "ibl": colour(5), "wibl": colour(0
 NEGLIGIBLE = 0.05
 """Shares of best choices that differ by less than this are alike."""
 
+Expected = Literal["positive", "negligible"]
 HOLDS, FAILS, UNCLEAR = "holds", "does not hold", "unclear"
 OTHERS = tuple(model for model in MODELS if model != "wibl")
 
@@ -37,8 +38,8 @@ OTHERS = tuple(model for model in MODELS if model != "wibl")
 @dataclass(frozen=True)
 class Evidence:
     contrast: str
-    expected: Literal["positive", "negligible"]
     estimate: Estimate
+    expected: Expected = "positive"
 
     @property
     def verdict(self) -> str:
@@ -55,10 +56,6 @@ def verdict_on(evidence: list[Evidence]) -> str:
     return min((part.verdict for part in evidence), key=(FAILS, UNCLEAR, HOLDS).index)
 
 
-def _claimed(contrast: str, estimate: Estimate, present: bool = True) -> Evidence:
-    return Evidence(contrast, "positive" if present else "negligible", estimate)
-
-
 def judge(scores: pd.DataFrame) -> dict[str, list[Evidence]]:
     """The claims of sections 3 and 4, by kind of feedback."""
 
@@ -66,35 +63,36 @@ def judge(scores: pd.DataFrame) -> dict[str, list[Evidence]]:
         chosen = (scores["simulated"] == model) & (scores["feedback"] == feedback)
         return scores.loc[chosen & (scores["shift"] == shift) if shift else chosen, measure]
 
-    def gap(model: str, feedback: str, present: bool = True) -> Evidence:
+    def gap(model: str, feedback: str, expected: Expected = "positive") -> Evidence:
         found = two_groups(*(of("jumpstart", model, feedback, shift) for shift in SHIFTS))
-        return _claimed(f"{model}: jumpstart, intra − extra", found, present)
+        return Evidence(f"{model}: jumpstart, intra − extra", found, expected)
 
     def larger_gap(feedback: str) -> Evidence:
         change = difference(gap("wibl", feedback).estimate, gap("wibl", "immediate").estimate)
-        return _claimed(f"wibl: gap, {feedback} − immediate", change)
+        return Evidence(f"wibl: gap, {feedback} − immediate", change)
 
     def wibl_leads(measure: str, feedback: str, *shifts: str) -> Iterator[Evidence]:
         for shift, other in product(shifts, OTHERS):
             lead = two_groups(*(of(measure, model, feedback, shift) for model in ("wibl", other)))
-            yield _claimed(f"wibl − {other}: {measure}, {shift}", lead)
+            yield Evidence(f"wibl − {other}: {measure}, {shift}", lead)
 
     def slowed(model: str) -> Evidence:
         learning = (of("before_shift", model, kind) for kind in ("immediate", "delayed"))
-        return _claimed(f"{model}: before the shift, immediate − delayed", two_groups(*learning))
+        return Evidence(f"{model}: before the shift, immediate − delayed", two_groups(*learning))
 
     def end_alike(first: str, second: str) -> Evidence:
         ends = (of("asymptote", model, "delayed") for model in (first, second))
-        return _claimed(f"{first} − {second}: asymptote", two_groups(*ends), present=False)
+        return Evidence(f"{first} − {second}: asymptote", two_groups(*ends), "negligible")
 
-    def drop(feedback: str, present: bool) -> Evidence:
+    def drop(feedback: str, expected: Expected) -> Evidence:
         drops = of("drop", "wibl", feedback)
-        return _claimed(f"wibl: drop, {feedback}", one_sample(drops), present)
+        return Evidence(f"wibl: drop, {feedback}", one_sample(drops), expected)
 
     return {
         "With immediate feedback, only wibl restarts better after an intra- than after an "
         "extra-dimensional shift": [
-            gap(model, "immediate", model == "wibl") for model in ("wibl", *OTHERS)
+            gap("wibl", "immediate"),
+            *(gap(model, "immediate", "negligible") for model in OTHERS),
         ],
         "With immediate feedback, wibl ends best, even after an extra-dimensional shift": [
             *wibl_leads("asymptote", "immediate", *SHIFTS)
@@ -111,8 +109,8 @@ def judge(scores: pd.DataFrame) -> dict[str, list[Evidence]]:
             end_alike(*pair) for pair in combinations(reversed(MODELS), 2)
         ],
         "Performance drops at the shift with counterfactual feedback, but not under delay": [
-            drop("counterfactual", True),
-            drop("delayed", False),
+            drop("counterfactual", "positive"),
+            drop("delayed", "negligible"),
         ],
         "Counterfactual feedback enlarges the gap between the shifts": [
             larger_gap("counterfactual")

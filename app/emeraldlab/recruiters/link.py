@@ -103,12 +103,10 @@ class Link(Recruiter):
         return text.getvalue()
 
     def id_to_invent(self, query: Query) -> str | None:
-        return None if self._needs_real_id() or self.id_parameter in query else self.id_parameter
+        # Where a platform sends the ID, someone given a random one could never be credited.
+        sent = self.id_parameter != OWN_PARAMETER or self.id_placeholder or self.visit_parameter
+        needs_real_id = sent or ID_FIELD in (self.finish_url or "")
+        return None if needs_real_id or self.id_parameter in query else self.id_parameter
 
     def frame_ancestors(self) -> list[str]:
         return self.embed_in
-
-    def _needs_real_id(self) -> bool:
-        """Where a platform sends the ID, someone given a random one could never be credited."""
-        sent = self.id_parameter != OWN_PARAMETER or self.id_placeholder or self.visit_parameter
-        return bool(sent) or ID_FIELD in (self.finish_url or "")

@@ -120,25 +120,22 @@ class Prolific(Recruiter):
         return SIGNATURE if self.verify_link else None
 
     def verify(self, query: Query, link: str) -> None:
-        if self.verify_link:
-            _check_signature(query, link, self.workspace_id)
+        if not self.verify_link:
+            return
+        claims = _claims(query.get(SIGNATURE, ""))
+        signed = claims["prolific"]
+        if not (
+            claims["sub"] == query.get(VISIT)
+            and all(signed.get(name) == query.get(name) for name in (PERSON, STUDY, VISIT))
+            and self.workspace_id in (None, signed.get("workspace_id"))
+            and _names_study(claims["aud"], link)
+        ):
+            raise Refusal("bad_signature", f"This link was signed for another visit. {_AGAIN}", 403)
 
     def warnings(self) -> list[str]:
         if self.verify_link and not self.workspace_id:
             return ["Without prolific.workspace_id, a link signed for any workspace is admitted."]
         return []
-
-
-def _check_signature(query: Query, link: str, workspace: str | None) -> None:
-    claims = _claims(query.get(SIGNATURE, ""))
-    signed = claims["prolific"]
-    if not (
-        claims["sub"] == query.get(VISIT)
-        and all(signed.get(name) == query.get(name) for name in (PERSON, STUDY, VISIT))
-        and workspace in (None, signed.get("workspace_id"))
-        and _names_study(claims["aud"], link)
-    ):
-        raise Refusal("bad_signature", f"This link was signed for another visit. {_AGAIN}", 403)
 
 
 @cache

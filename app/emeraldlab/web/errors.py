@@ -106,16 +106,13 @@ def _refilled(refusal: Refusal, start: str, action: str, typed: MultiDict[str, s
     return None
 
 
-def is_from_browser() -> bool:
-    """Whether someone followed a link, where a script would want JSON."""
-    wants_page = "text/html" in request.headers.get("Accept", "")
-    return wants_page and request.method == "GET" and "Authorization" not in request.headers
-
-
 def _starting_path() -> str | None:
     if request.path == "/admin" or request.path.startswith("/admin/"):
         return request.path
-    if request.blueprint == "exports" and is_from_browser():
+    # Someone who followed a link to an export gets a page, where a script would want JSON.
+    wants_page = "text/html" in request.headers.get("Accept", "")
+    from_browser = wants_page and request.method == "GET" and "Authorization" not in request.headers
+    if request.blueprint == "exports" and from_browser:
         return f"/admin/studies/{(request.view_args or {})['name']}/data"
     return None
 

@@ -71,17 +71,13 @@ def secure(app: Flask) -> None:
     app.session_interface = AdminCookie()
     app.before_request(_check_address)
     app.wsgi_app = _with_default_headers(app.wsgi_app)  # type: ignore[assignment,method-assign]
-    if proxies := _trusted_proxies():
+    given = os.environ.get("EMERALDLAB_PROXIES") or "0"
+    if not given.isdecimal():
+        raise UserError(f"EMERALDLAB_PROXIES: expected a number of proxies, not {given!r}.")
+    if proxies := int(given):
         app.wsgi_app = ProxyFix(  # type: ignore[method-assign]
             app.wsgi_app, x_for=proxies, x_proto=1, x_host=1, x_prefix=1
         )
-
-
-def _trusted_proxies() -> int:
-    count = os.environ.get("EMERALDLAB_PROXIES") or "0"
-    if not count.isdecimal():
-        raise UserError(f"EMERALDLAB_PROXIES: expected a number of proxies, not {count!r}.")
-    return int(count)
 
 
 def _check_address() -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import URL, Engine, func, insert, select, update
+from sqlalchemy import URL, ColumnElement, Engine, func, insert, select, update
 
 from emeraldlab.core.attachments import image_type
 from emeraldlab.core.errors import Refusal, UserError, suggestion
@@ -133,12 +133,11 @@ class Lab(Database):
 
     def versions(self, name: str) -> list[Version]:
         """All of a study's versions, oldest first."""
-        ids = self._version_ids(name, newest_first=False)
-        return [self.version(version_id) for version_id in ids]
+        return list(map(self.version, self._version_ids(name, versions.c.number)))
 
     def current(self, name: str) -> Version:
         """The version that was last published, or that a server last started with."""
-        return self.version(self._version_ids(name, newest_first=True)[0])
+        return self.version(self._version_ids(name, versions.c.served_at.desc())[0])
 
     def freeze(self, study: Study, draft: str | None = None) -> int:
         """Stores the study unless an equal version exists, and gives that version's ID.
@@ -220,8 +219,7 @@ class Lab(Database):
                 f"Give this {study.task_name} study another name."
             )
 
-    def _version_ids(self, name: str, newest_first: bool) -> list[int]:
-        order = versions.c.served_at.desc() if newest_first else versions.c.number
+    def _version_ids(self, name: str, order: ColumnElement[Any]) -> list[int]:
         query = select(versions.c.id).join(studies).where(studies.c.name == name).order_by(order)
         if not (ids := list(self.scalars(query))):
             names = self.names()

@@ -288,9 +288,7 @@ class WinLoss(Learner):
         share("forgetting", "Share by which unchosen values shrink.", 0.1, (0.05, 0.4)),
     )
 
-    @staticmethod
-    def start(game: Sizes, p: Any) -> tuple[Floats, Floats]:
-        return np.zeros(game.options), np.zeros(game.options)
+    start = Decay.start
 
     @staticmethod
     def believe(state: Any, trial: Trial, p: Any, mean: Floats, variance: Floats) -> None:
@@ -332,10 +330,7 @@ class OutcomeRepresentation(Learner):
     def start(game: Sizes, p: Any) -> tuple[Floats, Floats, Floats]:
         return np.zeros(game.options), np.zeros(game.options), np.zeros(game.options)
 
-    @staticmethod
-    def believe(state: Any, trial: Trial, p: Any, mean: Floats, variance: Floats) -> None:
-        for option in range(trial.options):
-            mean[option] = state[0][option]
+    believe = PearceHall.believe
 
     @staticmethod
     def worth(state: Any, trial: Trial, p: Any, worth: Floats) -> None:

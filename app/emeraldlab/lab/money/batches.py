@@ -176,12 +176,7 @@ def record_order(
         return add_batch(lab, study_id, people, BatchState.UNANSWERED, **order)
 
 
-def record_answer(lab: Lab, batch: Batch, accepted: bool | None) -> None:
-    """None stands for an answer that never came."""
-    if accepted is None:
-        action = "payment batch unanswered"
-        audit.record_if_possible(lab, action, batch.study_id, batch=batch.number)
-        return
+def record_answer(lab: Lab, batch: Batch, accepted: bool) -> None:
     with lab.write_study(batch.study_id):
         # A reconciliation may have got there first.
         if ledger.find_batch(lab, batch.study_id, batch.number).state != batch.state:

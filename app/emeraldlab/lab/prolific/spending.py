@@ -164,7 +164,8 @@ def pay_bonuses(lab: Lab, version: Version, ticket: str) -> str:
                 f"Batch {batch.number} was not paid, and its people are owed again. {before}{error}"
             ) from None
         except OutcomeUnknownError as error:
-            batches.record_answer(lab, batch, accepted=None)
+            action = "payment batch unanswered"
+            audit.record_if_possible(lab, action, batch.study_id, batch=batch.number)
             raise OutcomeUnknownError(
                 f"Batch {batch.number} may or may not have been paid. It will not be sent again: "
                 f"reconcile in a few minutes to find out. {before}{error}"

@@ -12,9 +12,8 @@ from scipy.special import log_ndtr, logsumexp
 from emeraldlab.fitting.comparison import frequencies
 from emeraldlab.fitting.hierarchy.sampler.chains import Chains, Target, advance
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import Diagnostics
-from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
 from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at, slope_at
-from emeraldlab.fitting.hierarchy.sampler.particles import carried, renewed
+from emeraldlab.fitting.hierarchy.sampler.particles import carried, drawn, renewed
 from emeraldlab.fitting.hierarchy.sampler.population import Population, call
 from tests.support import groups
 
@@ -31,7 +30,7 @@ def sampled(population, log_likelihood, length=None, seed=0):
     chains = Chains.started(Target(population, log_likelihood, (seed,), 4000))
     while chains.length < length if length else chains.remaining:
         rounds = chains.next_rounds()
-        chains = chains.after(rounds[0].proposals, list(map(advance, rounds)))
+        chains = chains.after(rounds[0].bumps, list(map(advance, rounds)))
     return chains
 
 
@@ -51,8 +50,8 @@ def tangled():
 def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
     *_, means, sds = population = tangled()
     work = sampled(population, lambda _, who: np.zeros(len(who)), 256).next_rounds()[0]
-    proposals = work.proposals._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1))
-    group, places, *_ = advance(work._replace(proposals=proposals, draws=4000, thinning=2))
+    work = work._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1), draws=4000, thinning=3)
+    group, places, *_ = advance(work)
     z = (places[:, 0] - group[:, :3] + [1, 0, 0] * group[:, 3:4]) / group[:, 4:7]
     uniform = [
         *stats.norm.cdf(group[:, :4], means[:4], sds[:4]).T,
@@ -81,10 +80,13 @@ def test_the_approximate_posterior_has_the_integrals_and_the_slope_that_sums_giv
 @pytest.mark.parametrize("way", [carried, renewed])
 @pytest.mark.parametrize("sigma", [1e-3, 0.9, 4])
 def test_particles_that_follow_the_group_are_draws_of_the_new_mixture(way, sigma):
-    kernels = Kernels(plain(1, 2), None, 3 * wrong_bumps(1, 2), np.random.default_rng(0))
-    old, new = (kernels.mixtures(np.array(g)) for g in ([0.3, -1, 1, 1], [0.6, -0.5, sigma, 1.2]))
-    who = np.zeros(20_000, int)
-    moved, fresh = call(way, old, new, kernels.drawn(old, who), who, 0), kernels.drawn(new, who)
+    at, rng = (
+        partial(call, mixtures_at, plain(1, 2), 3 * wrong_bumps(1, 2)),
+        np.random.default_rng(0),
+    )
+    old, new = at(np.array([0.3, -1, 1, 1])), at(np.array([0.6, -0.5, sigma, 1.2]))
+    fresh = call(drawn, new, who := np.zeros(20_000, int), rng)
+    moved = call(way, old, new, call(drawn, old, who, rng), who, rng)
     for direction in ([1, 0], [0, 1], [1, 1]):
         assert stats.ks_2samp(moved @ direction, fresh @ direction).statistic < 0.02
 

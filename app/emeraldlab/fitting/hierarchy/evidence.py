@@ -5,8 +5,8 @@ from scipy.special import logsumexp
 
 from emeraldlab.core.model import Floats
 from emeraldlab.fitting.hierarchy.sampler.chains import Target
-from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
-from emeraldlab.fitting.hierarchy.sampler.particles import log_heights
+from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
+from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
 from emeraldlab.fitting.hierarchy.sampler.population import call
 
 HIGHEST_ERROR = 0.1
@@ -21,12 +21,12 @@ def log_evidence(job: tuple[Target, Floats, Floats]) -> Floats:
     The job holds the target, people's bumps, which propose, and the group's vector.
     """
     (population, log_likelihood, seed, _), bumps, group = job
-    kernels = Kernels(population, log_likelihood, bumps, np.random.default_rng(seed))
+    mixtures, rng = call(mixtures_at, population, bumps, group), np.random.default_rng(seed)
     # The logarithms of the sums of each person's weights, and of their squares.
-    due, mixtures = np.arange(bumps.shape[2]), kernels.mixtures(group)
+    due = np.arange(len(mixtures.shares))
     sums, found = np.full((2, len(due)), -np.inf), np.empty((len(due), 2))
     for count in range(BATCH, BATCH * MOST_BATCHES + 1, BATCH):
-        particles = kernels.drawn(mixtures, who := due.repeat(BATCH))
+        particles = call(drawn, mixtures, who := due.repeat(BATCH), rng)
         weights = log_likelihood(particles, who) - call(log_heights, bumps, particles, who)
         weights = (weights + mixtures.log_integrals[who]).reshape(-1, BATCH)
         sums[:, due] = np.logaddexp(sums[:, due], logsumexp([weights, 2 * weights], 2))

@@ -4,16 +4,13 @@ Bumps are kept as the Q of exp(−(x, 1)·Q·(x, 1) / 2), with last axes for the
 The first is 1 everywhere, and covers what the others miss.
 """
 
-from math import log
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler.bumps import LOWEST, Bumps, descend, seeded
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
 from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
+from emeraldlab.fitting.hierarchy.sampler.particles import drawn
 from emeraldlab.fitting.hierarchy.sampler.population import call, expected_places, scattered
 
 PARTS = 16
@@ -26,7 +23,7 @@ LEAST_USE = 0.007
 """A bump that explains less of the likely points starts afresh, and so does the least used."""
 
 
-def improved(kernels: Kernels, groups: Floats, places: NDArray[Any], effort: int) -> Floats:
+def improved(kernels: Kernels, groups: Floats, places: Floats, effort: int) -> Floats:
     """From the draws so far, and the likelihood at about `effort` places for each person.
 
     Those are draws; what the last bumps propose in a wider group, which undoes what they invented;
@@ -44,7 +41,7 @@ def improved(kernels: Kernels, groups: Floats, places: NDArray[Any], effort: int
         even, who = mixtures._replace(shares=mixtures.shares**0.5), np.arange(people).repeat(30)
         fresh = scattered(population, groups[batch[0]], 8, 2.5, rng)
         is_fresh = (lots := rng.random(fresh.shape)) <= lots.min(2, keepdims=True).clip(0.15)
-        tried += [kernels.drawn(even, who).reshape(people, -1, size)]
+        tried += [call(drawn, even, who, rng).reshape(people, -1, size)]
         tried += [np.where(is_fresh, fresh, places[batch].swapaxes(0, 1))]
     centres = call(expected_places, population, groups.mean(0))[:, None]
     spread = 1.3 * np.sqrt((groups[:, population.sigmas] ** 2).mean(0) + groups[:, :size].var(0))
@@ -55,14 +52,14 @@ def improved(kernels: Kernels, groups: Floats, places: NDArray[Any], effort: int
     # The others are raised or lowered together, so that the flat one has its odds.
     usual = [call(mixtures_at, population, bumps, group) for group in groups[picked[:9, 0]]]
     sums = [each.log_integrals + np.log(each.shares[:, 1:].sum(1)) for each in usual]
-    bumps[size, size, :, 1:] += 2 * (np.median(sums, 0)[:, None] + log(FLAT_ODDS))
+    bumps[size, size, :, 1:] += 2 * (np.median(sums, 0)[:, None] + np.log(FLAT_ODDS))
     return bumps
 
 
 def _refitted(
-    kernels: Kernels, who: Integers, places: Floats, drawn: int, centres: Floats, spread: Floats
+    kernels: Kernels, who: Integers, places: Floats, draws: int, centres: Floats, spread: Floats
 ) -> Floats:
-    """Some people's bumps. Their first places were `drawn`, and the group has this wide `spread`.
+    """Some people's bumps. Their places begin with so many `draws`. `spread` is the group's.
 
     Places that the last bumps miss breed further ones, generation by generation, which follows a
     ridge round its bend.
@@ -70,9 +67,9 @@ def _refitted(
     rng, (people, tried, size), is_first = kernels.rng, places.shape, not kernels.bumps.any()
     # It turns (x, 1) from units of the person's spread of draws back into a place.
     unit = np.tile(np.eye(size + 1), (people, 1, 1))
-    unit[:, :size, size] = places[:, :drawn].mean(1)
-    away = places[:, :drawn] - unit[:, None, :size, size]
-    covariance = away.mT @ away / drawn * (1 + 0.02 * np.eye(size)) + 1e-6 * np.eye(size)
+    unit[:, :size, size] = places[:, :draws].mean(1)
+    away = places[:, :draws] - unit[:, None, :size, size]
+    covariance = away.mT @ away / draws * (1 + 0.02 * np.eye(size)) + 1e-6 * np.eye(size)
     unit[:, :size, :size] = np.linalg.cholesky(covariance)
     whitener, last = np.linalg.inv(unit), kernels.bumps[:, :, who, 1:].transpose(2, 3, 0, 1)
     old = Bumps.of(unit.mT[:, None] @ last @ unit[:, None])
@@ -85,9 +82,9 @@ def _refitted(
         rarities = (((places - centres) / spread) ** 2).sum(2) / 2
         if not generation:
             # Scores count from the lowest draws', and matter where the posterior is as high.
-            both = np.stack([scores, scores - rarities])[..., :drawn]
+            both = np.stack([scores, scores - rarities])[..., :draws]
             zero, low = np.quantile(both, 0.03, 2, keepdims=True)
-            level = np.median((scores - zero - found)[:, :drawn], 1, keepdims=True) * (not is_first)
+            level = np.median((scores - zero - found)[:, :draws], 1, keepdims=True) * (not is_first)
         scores, floors = scores - zero, rarities + low - zero
         errors = scores - (0 if is_first else found + level)
         uses += (shares * ((scores > floors) & (abs(errors) < 2))[:, None]).sum(2)

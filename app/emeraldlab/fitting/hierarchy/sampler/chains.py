@@ -19,7 +19,7 @@ from scipy.special import ndtri
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler.approximation import PARTS, improved
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import ENOUGH_ESS, Diagnostics, modes
-from emeraldlab.fitting.hierarchy.sampler.kernels import Gait, Kernels, redrawn
+from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels, redrawn
 from emeraldlab.fitting.hierarchy.sampler.particles import carried, renewed
 from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, scattered
 
@@ -49,23 +49,19 @@ class Target(NamedTuple):
     max_draws: int
 
 
-class Proposals(NamedTuple):
-    """What a round has learnt from earlier draws."""
+class Round(NamedTuple):
+    """One chain's work, with the proposals that were learnt from earlier draws."""
 
+    target: Target
     bumps: Floats
-    gait: Gait
+    root: Any
+    pace: Floats
     counts: Integers
     """Of each person's particles."""
 
     jump: Floats | None
     """From one mode of the group to the other."""
 
-
-class Round(NamedTuple):
-    """One chain's work."""
-
-    target: Target
-    proposals: Proposals
     seed: tuple[int, ...]
     group: Floats
     places: Floats
@@ -85,7 +81,7 @@ class Draws(NamedTuple):
 
 def advance(work: Round) -> Draws:
     """Runs one chain for one round."""
-    (population, log_likelihood, _, _), (bumps, gait, counts, jump) = work[:2]
+    (population, log_likelihood, _, _), bumps, root, pace, counts, jump = work[:6]
     kernels = Kernels(population, log_likelihood, bumps, rng := default_rng(work.seed))
     group, place, sweeps = work.group, work.places, work.draws * work.thinning
     scores, crowding = log_likelihood(place, np.arange(len(place))), np.zeros(len(place))
@@ -94,8 +90,8 @@ def advance(work: Round) -> Draws:
     for sweep in range(sweeps):
         state = kernels.around(redrawn(population, group, place, rng), place, scores, counts)
         for way in (renewed, carried):
-            state, chances = kernels.move(state, way, *kernels.glide(state, gait))
-            tally[:, : len(chances)] += [[1] * len(chances), chances]
+            state, chances = kernels.move(state, way, *kernels.glide(state, root, pace))
+            tally[:, : len(chances)] += [[1.0] * len(chances), chances]
         if jump is not None:
             group = state.group + rng.choice([-1, 1]) * jump
             state, _ = kernels.move(state, carried, group, kernels.mixtures(group))
@@ -169,15 +165,16 @@ class Chains:
         longest = max(self.length // (1 + (self.length >= 256)), FIRST_ROUND)
         length = min(max(self.remaining, self.length // 5), longest)
         draws, seed = max(length // self.thinning, 1), self.target.seed
-        proposals = self._learn(length, default_rng([*seed, 1, self.length]))
+        bumps, root, jump = self._learn(length, default_rng([*seed, 1, self.length]))
         lasts = zip(self.groups[:, -1], self.places[:, -1].astype(float), strict=True)
+        shared = self.target, bumps, root, self.pace, self.counts, jump
         return [
-            Round(self.target, proposals, (*seed, 2 + n, self.length), *last, draws, self.thinning)
-            for n, last in enumerate(lasts)
+            Round(*shared, (*seed, 2 + n, self.length), group, places, draws, self.thinning)
+            for n, (group, places) in enumerate(lasts)
         ]
 
-    def after(self, proposals: Proposals, results: Sequence[Draws]) -> "Chains":
-        """With each chain's result of `next_rounds`."""
+    def after(self, bumps: Floats, results: Sequence[Draws]) -> "Chains":
+        """With the `bumps` of `next_rounds`, and each one's result."""
         groups, places, tallies, crowding = map(np.array, zip(*results, strict=True))
         length = self.length + groups.shape[1] * self.thinning
         groups, places = np.hstack([self.groups, groups]), np.hstack([self.places, places])
@@ -189,7 +186,7 @@ class Chains:
         every = 1 + (count > MOST_KEPT)
         groups, places = (x[:, : -count - 1 : -every][:, ::-1].copy() for x in (groups, places))
         tuned, thinning = self._tuned(tallies.sum(0), crowding.mean(0)), self.thinning * every
-        return Chains(self.target, groups, places, proposals.bumps, *tuned, length, thinning)
+        return Chains(self.target, groups, places, bumps, *tuned, length, thinning)
 
     def _tuned(self, tally: Floats, crowding: Floats) -> tuple[Floats, Integers]:
         """The next pace, and counts of particles."""
@@ -206,7 +203,7 @@ class Chains:
         counts = sds * min(more * self.counts.sum() / sds.sum(), sds.sum())
         return pace, counts.round().astype(np.int64).clip(FEWEST_PARTICLES, MOST_PARTICLES)
 
-    def _learn(self, length: int, rng: Generator) -> Proposals:
+    def _learn(self, length: int, rng: Generator) -> tuple[Floats, Any, Floats | None]:
         # Glides are shaped by the heavier mode. The other is reached by jumps.
         groups, *lighter = modes(self.pooled[0])
         covariance, bumps = np.cov(groups.T), self.bumps
@@ -218,7 +215,7 @@ class Chains:
             kernels = Kernels(*self.target[:2], bumps, rng)
             effort = 2.2 * (length * self.counts.mean()) ** 0.5 * self.places.shape[3] ** 2
             bumps = improved(kernels, *self.pooled, min(LEAST_EFFORT + int(effort), MOST_EFFORT))
-        return Proposals(bumps, Gait(np.linalg.cholesky(covariance), *self.pace), self.counts, jump)
+        return bumps, np.linalg.cholesky(covariance), jump
 
 
 def _start(target: Target, sides: Floats, rng: Generator) -> tuple[Floats, NDArray[np.float32]]:

@@ -19,8 +19,7 @@ from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
 from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, call
 
 MOST_LEAPS = 100
-DIVERGED = 1e4
-"""A squared momentum."""
+MOST_SQUARED_MOMENTUM = 1e4
 
 
 class State(NamedTuple):
@@ -37,16 +36,6 @@ class State(NamedTuple):
     log_sums: Floats
 
 
-class Gait(NamedTuple):
-    """How the group glides. Lengths are in posterior SDs."""
-
-    root: Any
-    """Of its covariance."""
-
-    leap: float
-    distance: float
-
-
 @dataclass(frozen=True)
 class Kernels:
     population: Population
@@ -55,17 +44,13 @@ class Kernels:
     rng: Generator
 
     def mixtures(self, group: Floats) -> Mixtures:
-        mixtures: Mixtures = call(mixtures_at, self.population, self.bumps, group)
-        return mixtures
-
-    def drawn(self, mixtures: Mixtures, who: Integers) -> Floats:
-        return np.asarray(call(drawn, mixtures, who, self._seed()))
+        return call(mixtures_at, self.population, self.bumps, group)
 
     def around(self, group: Floats, places: Floats, scores: Floats, counts: Integers) -> State:
         """With so many particles a person: their place, which has this score, and fresh ones."""
         who, lasts = np.arange(len(counts)).repeat(counts), counts.cumsum() - 1
         mixtures, is_new = self.mixtures(group), np.ones(len(who), bool)
-        particles = self.drawn(mixtures, who)
+        particles = call(drawn, mixtures, who, self.rng)
         particles[lasts], is_new[lasts] = places, False
         return self._weighed(group, mixtures, who, particles, scores[who], is_new)
 
@@ -75,17 +60,20 @@ class Kernels:
         rows = np.lexsort((lots, state.who))[np.bincount(state.who).cumsum() - 1]
         return state.particles[rows], state.log_likelihoods[rows]
 
-    def glide(self, state: State, gait: Gait) -> tuple[Floats, Mixtures, float]:
-        """A Hamiltonian path on the approximate posterior: its end, and the kinetic energy lost."""
+    def glide(self, state: State, root: Floats, pace: Floats) -> tuple[Floats, Mixtures, float]:
+        """A Hamiltonian path on the approximate posterior: its end, and the kinetic energy lost.
+
+        Its `pace` is a leap and a distance, in units of this `root` of the group's covariance.
+        """
         rng, group, mixtures = self.rng, state.group, state.mixtures
-        distance, leap = gait.distance * rng.uniform(0.25, 1.5), gait.leap * rng.uniform(0.6, 1.4)
+        distance, leap = pace[1] * rng.uniform(0.25, 1.5), pace[0] * rng.uniform(0.6, 1.4)
         leaps = min(ceil(distance / leap), MOST_LEAPS)
-        root, momentum = gait.root * min(leap, distance / leaps), rng.standard_normal(len(group))
+        root, momentum = root * min(leap, distance / leaps), rng.standard_normal(len(group))
         before = momentum @ momentum
         for turn in range(leaps + 1):
             push = call(slope_at, self.population, mixtures, group) @ root
             momentum += push if 0 < turn < leaps else push / 2
-            if not momentum @ momentum < DIVERGED:
+            if not momentum @ momentum < MOST_SQUARED_MOMENTUM:
                 return group, mixtures, -inf
             if turn < leaps:
                 mixtures = self.mixtures(group := _drift(self.population, group, root, momentum))
@@ -101,7 +89,7 @@ class Kernels:
         chances = [_chance(hastings + mixtures.log_density - state.mixtures.log_density)]
         if self.rng.random() >= chances[0]:
             return state, chances
-        particles = call(way, state.mixtures, mixtures, state.particles, state.who, self._seed())
+        particles = call(way, state.mixtures, mixtures, state.particles, state.who, self.rng)
         is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
         new = self._weighed(group, mixtures, state.who, particles, scores, is_new)
         chances.append(_chance(float(new.log_sums.sum()) - float(state.log_sums.sum())))
@@ -114,9 +102,6 @@ class Kernels:
         weights = scores - call(log_heights, self.bumps, places, who)
         sums = np.logaddexp.reduceat(weights, who.searchsorted(np.arange(who[-1] + 1)))
         return State(group, at, who, places, scores, weights, sums)
-
-    def _seed(self) -> int:
-        return int(self.rng.random() * 2**32)
 
 
 def redrawn(population: Population, group: Floats, places: Floats, rng: Generator) -> Floats:

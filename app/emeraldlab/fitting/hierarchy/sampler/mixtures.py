@@ -15,8 +15,6 @@ from emeraldlab.fitting.hierarchy.sampler.population import (
     Population,
     expected_places,
     fill_precision,
-    log_prior,
-    slope_given,
 )
 from emeraldlab.models import maths
 
@@ -36,7 +34,7 @@ class Mixtures(NamedTuple):
     """Of that distribution, but for a constant."""
 
     log_density: float
-    """Of the group, with its prior."""
+    """Of the group, with its prior. Outside its bounds it is NaN."""
 
 
 def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixtures:
@@ -67,7 +65,9 @@ def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixture
                 volumes[lane] *= inverse[lane]
             for lane in range(lanes if column < size else 0):
                 found[row, column, lane] *= inverse[lane]
-    integrals, density = np.empty(people), log_prior(population, group)
+    integrals, density = np.empty(people), 0.0
+    for index, sd in enumerate(population.prior_sd):
+        density -= ((group[index] - population.prior_mean[index]) / sd) ** 2 / 2
     for who in range(people):
         least, total = inf, 0.0
         for part in range(parts):
@@ -116,4 +116,28 @@ def slope_at(population: Population, mixtures: Mixtures, group: Floats) -> Float
             for lane in range(lanes):
                 total += weights[lane] * inverse[row, first, lane] * inverse[row, second, lane]
         scatter[first, second] = scatter[second, first] = total
-    return slope_given(population, group, away, scatter)
+    # `away` is now each person's mean distance from the group, and `scatter` sums its products.
+    sigmas, slope = len(population.axis), np.zeros(len(group))
+    precision, spread = np.zeros((size, size)), np.zeros((size, size))
+    fill_precision(population, group, precision)
+    for index in range(sigmas + size):
+        shortfall = population.prior_mean[index] - group[index]
+        slope[index] = shortfall / population.prior_sd[index] ** 2
+    for other in range(size):
+        for term in range(sigmas):
+            tie = precision[population.axis[term], other]
+            for person in range(people if tie else 0):
+                slope[term] += tie * population.design[term, person] * away[person, other]
+        for row in range(size):
+            for column in range(size):
+                spread[row, column] += precision[row, other] * scatter[other, column]
+    for axis in range(size):
+        spread[axis, axis] -= people
+        slope[sigmas + axis] += spread[axis, axis] / group[sigmas + axis]
+    for pair in range(len(population.pairs)):
+        first, second = population.pairs[pair, 0], population.pairs[pair, 1]
+        correlation = group[sigmas + size + pair]
+        ratio = group[sigmas + first] / group[sigmas + second]
+        rise = spread[first, second] * ratio - correlation * spread[first, first]
+        slope[sigmas + size + pair] = rise / (1 - correlation * correlation)
+    return slope

@@ -5,6 +5,7 @@ mixtures that are as like the old ones as can be, so that their errors largely c
 """
 
 from math import inf, log
+from typing import Any
 
 import numpy as np
 
@@ -25,43 +26,40 @@ def log_heights(bumps: Floats, particles: Floats, who: Integers) -> Floats:
     return heights
 
 
-def drawn(mixtures: Mixtures, who: Integers, seed: int) -> Floats:
-    np.random.seed(seed)
+def drawn(mixtures: Mixtures, who: Integers, rng: Any) -> Floats:
     found = np.empty((len(who), len(mixtures.roots) - 1))
     for n in range(len(who)):
-        _draw(mixtures, who[n], found[n])
+        _draw(mixtures, who[n], found[n], rng)
     return found
 
 
-def renewed(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, seed: int) -> Floats:
+def renewed(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng: Any) -> Floats:
     """Most stay where they are, and need no new likelihood. The rest go where the density rose."""
-    np.random.seed(seed)
     found, z = particles.copy(), np.empty(particles.shape[1])
     for n in range(len(who)):
         for tries in range(MOST_TRIES):
             rise = _rise(old, new, who[n], found[n], z)
-            limit = np.random.standard_exponential()
+            limit = rng.standard_exponential()
             if rise > (limit if tries else -limit):
                 break
-            _draw(new, who[n], found[n])
+            _draw(new, who[n], found[n], rng)
     return found
 
 
-def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, seed: int) -> Floats:
+def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng: Any) -> Floats:
     """Each keeps its standard normal coordinates, and its component unless that lost its share.
 
     So it stays put where choices say all, and follows the group where they say nothing.
     """
-    np.random.seed(seed)
     found, odds, parts = np.empty(particles.shape), lanes(), old.shares.shape[1]
     for n, person in enumerate(who):
         _weigh(old.bumps, person, particles[n], odds)
-        part = _picked(odds, parts)
+        part = _picked(odds, parts, rng.random())
         _standardise(old.roots, person, part, particles[n], found[n])
-        if np.random.random() * old.shares[person, part] > new.shares[person, part]:
+        if rng.random() * old.shares[person, part] > new.shares[person, part]:
             for part in range(parts):
                 odds[part] = larger(new.shares[person, part] - old.shares[person, part], 0.0)
-            part = _picked(odds, parts)
+            part = _picked(odds, parts, rng.random())
         _place(new.roots, person, part, found[n])
     return found
 
@@ -111,17 +109,18 @@ def _place(roots: Floats, who: int, part: int, z: Floats) -> None:
         z[column] = left / roots[column, column, who, part]
 
 
-def _draw(mixtures: Mixtures, who: int, place: Floats) -> None:
+def _draw(mixtures: Mixtures, who: int, place: Floats, rng: Any) -> None:
+    shares = mixtures.shares[who]
     for axis in range(len(place)):
-        place[axis] = np.random.standard_normal()
-    _place(mixtures.roots, who, _picked(mixtures.shares[who], mixtures.shares.shape[1]), place)
+        place[axis] = rng.standard_normal()
+    _place(mixtures.roots, who, _picked(shares, len(shares), rng.random()), place)
 
 
-def _picked(odds: Floats, parts: int) -> int:
+def _picked(odds: Floats, parts: int, chance: float) -> int:
     total, picked = 0.0, 0
     for part in range(parts):
         total += odds[part]
-    left = total * np.random.random()
+    left = total * chance
     for part in range(parts - 1):
         left -= odds[part]
         picked += left > 0

@@ -5,8 +5,8 @@ one vector: every mu, every effect, every sigma, and every correlation.
 """
 
 from collections.abc import Callable
-from math import inf, log, sqrt
-from typing import Any, NamedTuple
+from math import log, sqrt
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -17,6 +17,7 @@ from emeraldlab.models.engine.compiling import compiled
 LogLikelihood = Callable[[Floats, Integers], Floats]
 """Of person `who[n]` at `places[n]`. It is never NaN."""
 
+Result = TypeVar("Result")
 _compiled: dict[Any, Callable[..., Any]] = {}
 
 
@@ -42,11 +43,11 @@ class Population(NamedTuple):
         return slice(len(self.axis), len(self.prior_sd))
 
 
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
+def call(function: Callable[..., Result], *arguments: Any) -> Result:
     """Runs it as machine code, which knows no model and so is compiled only once."""
     if function not in _compiled:
         _compiled[function] = compiled(function, arguments, {}, counted=True).run
-    return _compiled[function](*arguments)
+    return cast(Result, _compiled[function](*arguments))
 
 
 def expected_places(population: Population, group: Floats) -> Floats:
@@ -77,52 +78,10 @@ def fill_precision(population: Population, group: Floats, precision: Floats) -> 
     return height
 
 
-def log_prior(population: Population, group: Floats) -> float:
-    total = 0.0
-    for index in range(len(group)):
-        if index >= len(population.prior_sd):
-            total -= inf if abs(group[index]) >= 1 else 0.0
-        else:
-            z = (group[index] - population.prior_mean[index]) / population.prior_sd[index]
-            total -= inf if index >= len(population.axis) and z <= 0 else z * z / 2
-    return total
-
-
-def slope_given(population: Population, group: Floats, away: Floats, scatter: Floats) -> Floats:
-    """Of the group's log posterior, given how far people are from their expected places.
-
-    `scatter` is the sum of the products of those distances.
-    """
-    (people, size), sigmas, slope = away.shape, len(population.axis), np.zeros(len(group))
-    precision, spread = np.zeros((size, size)), np.zeros((size, size))
-    fill_precision(population, group, precision)
-    for index in range(sigmas + size):
-        shortfall = population.prior_mean[index] - group[index]
-        slope[index] = shortfall / population.prior_sd[index] ** 2
-    for other in range(size):
-        for term in range(sigmas):
-            tie = precision[population.axis[term], other]
-            for person in range(people if tie else 0):
-                slope[term] += tie * population.design[term, person] * away[person, other]
-        for row in range(size):
-            for column in range(size):
-                spread[row, column] += precision[row, other] * scatter[other, column]
-    for axis in range(size):
-        spread[axis, axis] -= people
-        slope[sigmas + axis] += spread[axis, axis] / group[sigmas + axis]
-    for pair in range(len(population.pairs)):
-        first, second = population.pairs[pair, 0], population.pairs[pair, 1]
-        correlation = group[sigmas + size + pair]
-        ratio = group[sigmas + first] / group[sigmas + second]
-        rise = spread[first, second] * ratio - correlation * spread[first, first]
-        slope[sigmas + size + pair] = rise / (1 - correlation * correlation)
-    return slope
-
-
 def scattered(
     population: Population, group: Floats, count: int, widening: float, rng: Generator
 ) -> Floats:
     """(person, draw, coordinate), from the group's distribution without its correlations."""
-    expected: Floats = call(expected_places, population, group)[:, None]
+    expected = call(expected_places, population, group)[:, None]
     noise = rng.standard_normal((len(expected), count, expected.shape[2]))
     return expected + widening * group[population.sigmas] * noise

@@ -70,7 +70,8 @@ def _write_bundle(
 ) -> tuple[dict[str, int], list[str]]:
     name, secrets = selection.versions[0].study.name, recruiter_secrets(selection.versions)
     public = Redactor(secrets)
-    typed = _typed_columns(selection)
+    asked = (pair for each in selection.versions for pair in each.study.open_questions().items())
+    typed = {"exclusion_reason", *(key for key, question in asked if question.kind == "text")}
     redactor = Redactor([])
     if extras["free_text"]:
         redactor = id_redactor(selection.lab, selection.versions[0], secrets)
@@ -99,12 +100,6 @@ def _write_bundle(
         (folder / place).write_bytes(content.encode() if isinstance(content, str) else content)
     _write_checksums(folder)
     return rows, withheld
-
-
-def _typed_columns(selection: Selection) -> set[str]:
-    asked = (version.study.open_questions().items() for version in selection.versions)
-    questions = {name for each in asked for name, question in each if question.kind == "text"}
-    return {"exclusion_reason", *questions}
 
 
 def _may_share(column: str, typed: Collection[str], extras: Extras) -> bool:

@@ -16,6 +16,7 @@ from emeraldlab.store.database import Database
 from emeraldlab.store.tables import metadata
 
 _ROWS_AT_A_TIME = 2_000
+_REVISIONS = [*(step.revision for step in ScriptDirectory(str(MIGRATIONS)).walk_revisions()), None]
 
 
 def is_set_up(database: Database) -> bool:
@@ -29,17 +30,16 @@ def is_set_up(database: Database) -> bool:
 def migrate(database: Database) -> None:
     if database.file:
         _make_private(database.file)
-    config = Config()
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    known = {script.revision for script in ScriptDirectory.from_config(config).walk_revisions()}
     with database.write_alone() as connection:
-        if MigrationContext.configure(connection).get_current_revision() not in {None, *known}:
+        if (now := MigrationContext.configure(connection).get_current_revision()) not in _REVISIONS:
             raise UserError(
                 f"{database} was written by a newer emeraldlab or by another program. "
                 "Upgrade emeraldlab, or point DATABASE_URL elsewhere."
             )
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+        if now != _REVISIONS[0]:
+            config = Config(attributes={"connection": connection})
+            config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+            command.upgrade(config, "head")
 
 
 def _make_private(file: Path) -> None:

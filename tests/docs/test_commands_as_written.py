@@ -21,6 +21,7 @@ from emeraldlab.cli import main, serve
 from emeraldlab.tasks import registry
 from tests.agents.conftest import stand_in  # noqa: F401
 from tests.support.client import write_study
+from tests.support.figures import blank_figures
 from tests.support.named_commands import ROOT, named_commands
 from tests.support.needs import free_port
 from tests.support.paying import Desk
@@ -129,6 +130,7 @@ def values(open_app, sqlite_url, tmp_path, monkeypatch, request):
             }
 
 
+@blank_figures()
 def test_every_named_command_runs(values, tmp_path, monkeypatch):
     named = [each for each in dict.fromkeys(named_commands()) if each[0] != "tutorial.md"]
     assert ("login.html", "emeraldlab credentials password") in named and len(named) > 50
@@ -140,7 +142,10 @@ def test_every_named_command_runs(values, tmp_path, monkeypatch):
         shutil.copytree(tmp_path / "desk", folder, ignore=shutil.ignore_patterns(*made))
         monkeypatch.chdir(folder)
         monkeypatch.setattr(registry, "_loaded", {})
-        for text in (text for text in texts if text not in done):
+        for text in texts:
+            # Placeholders of different names may be filled in alike.
+            if (command := tuple(filled(text, values))) in done:
+                continue
             words = filled(text, values | {"DIR": f"out-{next(numbers)}"})
             env = {"PORT": str(free_port())}
             if words[0] in ("serve", "restore"):
@@ -152,5 +157,5 @@ def test_every_named_command_runs(values, tmp_path, monkeypatch):
                 failures.append(f"{page}: {text}: {result.output[-400:]}")
             # No later command needs what these leave.
             if " DIR" in text or not re.search("--out|init", text):
-                done.add(text)
+                done.add(command)
     assert not failures, "\n".join(failures)

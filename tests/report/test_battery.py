@@ -12,6 +12,7 @@ from emeraldlab.core.errors import UserError
 from emeraldlab.data import bundle
 from emeraldlab.data.sources.opening import open_data
 from emeraldlab.study.loading.loader import build_study
+from tests.support.figures import blank_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
 PEOPLE = 5
@@ -84,6 +85,7 @@ def test_a_lone_finisher_is_held_to_the_frozen_study(shared, trials, tmp_path):
         open_data(tmp_path, part="steps")
 
 
+@blank_figures(but="scores")
 def test_one_report_covers_the_parts_their_fits_and_the_questionnaire(report, shared, tmp_path):
     emeraldlab.fit(shared, "random", part="steps", cuts="none", jobs=1, out=tmp_path)
     page = report(shared, "--fits", tmp_path)

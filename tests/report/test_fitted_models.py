@@ -12,6 +12,7 @@ from emeraldlab import fit, simulate
 from emeraldlab.core.formatting import MISSING
 from emeraldlab.report.tasks.planets import PlanetsReport
 from emeraldlab.study.loading.loader import build_study
+from tests.support.figures import blank_figures
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 MODELS = ["gp-rbf+ucb", "gp-linear+ucb", "mean-tracker+ucb"]
@@ -36,6 +37,7 @@ def careless(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+@blank_figures(but=("chance", "models", "parameters", "fitted"))
 def both(report, careful, careless):
     # Each folder finds its own data, whatever the order.
     return report(careful[0], careless[0], "--fits", careless[1], "--fits", careful[1])
@@ -122,6 +124,7 @@ def test_fits_that_lack_a_value_or_a_prediction_are_refused(report, careful, tmp
     assert f"has 0 held-out choices of {last}" in report.refusal(trials, "--fits", broken)
 
 
+@blank_figures()
 def test_people_excluded_or_added_since_the_fit_are_accounted_for(report, careful, careless):
     trials, folder, result = careful
     first = trials["participant"][0]
@@ -147,6 +150,7 @@ def test_one_person_in_each_shift_condition_with_no_held_out_choices(report, tmp
     assert "seudo-R²" not in page.text
 
 
+@blank_figures()
 def test_a_users_own_task_and_model_get_the_generic_report(report, tmp_path):
     trials = simulate(EXAMPLE, "rescorla-wagner", agents=3)
     fit(trials, jobs=1, out=tmp_path, cuts=None, study=EXAMPLE)
@@ -156,6 +160,7 @@ def test_a_users_own_task_and_model_get_the_generic_report(report, tmp_path):
     assert "chose among 2 options" in page.text and "Schulz" not in page.text
 
 
+@blank_figures()
 def test_one_command_draws_a_users_model_and_says_what_was_held_out(report, tmp_path):
     design = build_study({"name": "a", "preset": "two-arm", "rounds": 3})
     trials = simulate(design, "delta+softmax", agents=3)

@@ -11,6 +11,7 @@ from scipy import stats
 import emeraldlab
 from emeraldlab.data import bundle
 from emeraldlab.study.loading.loader import build_study
+from tests.support.figures import blank_figures
 
 MODEL, PEOPLE, CARELESS = "delta+softmax", 44, 12
 ITEMS = [{"id": "tense", "prompt": "Tense?"}, {"id": "check", "prompt": "Say 0.", "expected": "0"}]
@@ -31,6 +32,7 @@ def share(folder, study, trials, people):
 
 
 @pytest.fixture(scope="module")
+@blank_figures(but="score")
 def page(report, tmp_path_factory):
     """The score goes with the learning rate. The careless choose noisily, and score high."""
     rng, folder = np.random.default_rng(0), tmp_path_factory.mktemp("shared")
@@ -77,6 +79,7 @@ def test_bonuses_are_not_averaged_across_currencies(page):
     assert "was 100.00 JPY (22 participants) and 1.00 USD (22 participants)" in page.text
 
 
+@blank_figures()
 def test_a_parts_groups_are_not_named_by_another_parts_condition(report, tmp_path):
     parts = [{"name": n, "preset": "restless", "task": {"trials": 6}} for n in ("one", "two")]
     study = build_study({"name": "a", "part": parts, "conditions": {"two.drift_sd": [1, 5]}})
@@ -86,6 +89,7 @@ def test_a_parts_groups_are_not_named_by_another_parts_condition(report, tmp_pat
     assert page.table("two-rewards")["group"].tolist() == ["drift_sd=1", "drift_sd=5"]
 
 
+@blank_figures(but=("one-game", "within"))
 def test_two_visits_of_our_own_are_one_sample_with_paired_tests(report, tmp_path):
     study = build_study({"name": "first", "preset": "restless", "task": {"trials": 10}})
     first, second = (emeraldlab.simulate(study, "random", agents=6, seed=n) for n in (1, 2))
@@ -106,6 +110,7 @@ def test_two_visits_of_our_own_are_one_sample_with_paired_tests(report, tmp_path
     assert "fit FIRST SECOND --retest" in report.refusal(first, second, "--fits", tmp_path)
 
 
+@blank_figures()
 def test_two_labs_who_use_the_same_codes_are_not_paired(report):
     rewards = np.random.default_rng(0).normal(size=(2, 4, 3))
     rows = pd.DataFrame({"participant": np.repeat([1, 2, 3, 4], 3), "choice": [1, 2] * 6})
@@ -122,6 +127,7 @@ def test_two_labs_who_use_the_same_codes_are_not_paired(report):
         ([0.1] * 7 + [-9] * 5, f"suits 5 of 12 best. {MODEL} suits 7 best, but only narrowly"),
     ],
 )
+@blank_figures()
 def test_the_summary_explains_where_its_counts_of_models_disagree(report, tmp_path, gaps, said):
     trials = emeraldlab.simulate(
         build_study({"name": "a", "preset": "two-arm", "rounds": 1}), MODEL, agents=12
@@ -134,6 +140,7 @@ def test_the_summary_explains_where_its_counts_of_models_disagree(report, tmp_pa
     assert "The most frequent model is random" in text and said in text
 
 
+@blank_figures()
 def test_nothing_is_promised_without_the_flagged_when_that_is_everyone(report, tmp_path):
     study = build_study({"name": "a", "preset": "restless", "task": {"trials": 6}})
     trials = emeraldlab.simulate(study, "random", agents=3).assign(source="person")

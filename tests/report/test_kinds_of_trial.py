@@ -13,6 +13,7 @@ from emeraldlab.report.models.agents import GUESSED, OWN, Replay
 from emeraldlab.report.models.fits import attach
 from emeraldlab.report.task_report import TaskReport
 from emeraldlab.study.loading.loader import build_study, load_study
+from tests.support.figures import blank_figures
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 MODEL = "delta+softmax"
@@ -70,6 +71,7 @@ def test_without_outcomes_an_option_pays_what_it_paid_with_that_cue(tmp_path):
     assert (agents["reward"] == ((agents["cue"] == "x") == (agents["choice"] == 1))).all()
 
 
+@blank_figures(but="split")
 def test_another_labs_file_is_split_by_the_column_that_describes_its_cues(report):
     rng = np.random.default_rng(1)
     rows = pd.DataFrame({"participant": np.repeat(list("abcde"), 24), "cue": [1, 2, 3, 4] * 30})
@@ -83,6 +85,7 @@ def test_another_labs_file_is_split_by_the_column_that_describes_its_cues(report
     assert page.table("split-curves")["x_high"].max() == 6
 
 
+@blank_figures(but=("phases", "split", "options"))
 def test_a_preset_with_a_criterion_gets_its_phases_pairs_and_agents(report, tmp_path):
     study = load_study("probabilistic-selection")
     trials = emeraldlab.simulate(study, MODEL, {"inverse_temperature": 10}, agents=4)
@@ -101,6 +104,7 @@ def test_a_preset_with_a_criterion_gets_its_phases_pairs_and_agents(report, tmp_
     assert page.table("split-test-kind-curves")["x_high"].max() == 6
 
 
+@blank_figures(but="response-times")
 def test_response_times_have_their_quantiles_for_people_and_fitted_agents(report, tmp_path):
     study = build_study({"name": "a", "preset": "two-arm", "rounds": 10})
     trials = emeraldlab.simulate(study, "delta+ddm", agents=3)
@@ -112,6 +116,7 @@ def test_response_times_have_their_quantiles_for_people_and_fitted_agents(report
     assert agents.tolist() == approx(people.tolist(), rel=0.12)
 
 
+@blank_figures(but=("stay", "fitted"))
 def test_fitted_planners_show_the_interaction_on_the_stay_plot(report, tmp_path):
     model, values = "two-step+softmax+sticky", {"model_based": 1, "inverse_temperature": 10}
     trials = emeraldlab.simulate("two-step", model, values, agents=6).query("practice == 0")

@@ -8,6 +8,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from emeraldlab.study.loading.loader import build_study
+from tests.support.figures import blank_figures
 from tests.support.scripted import scripted_trials
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -72,6 +73,7 @@ def test_the_page_alone_is_whole_accessible_and_fits_the_screen(page, chromium, 
         assert found.violations_count == 0, found.generate_report()
 
 
+@blank_figures(but="reward-over-trials")
 def test_a_rerun_removes_only_the_old_reports_files_and_repeats_its_bytes(
     report, page, trials, tmp_path
 ):

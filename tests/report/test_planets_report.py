@@ -4,6 +4,7 @@ from pytest import approx
 from scipy import stats
 
 from emeraldlab.study.loading.loader import build_study, load_study
+from tests.support.figures import blank_figures
 from tests.support.scripted import scripted_trials
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -80,6 +81,7 @@ def test_published_results_stand_apart_with_their_caveat(full):
     assert "66.78" not in before and "context, not targets" in published
 
 
+@blank_figures(but=("chance", "choices-by-factor"))
 def test_a_changed_design_lists_its_departures_and_shows_no_published_result(report, tmp_path):
     (tmp_path / "study.toml").write_text(
         'name = "short"\npreset = "planets-linear"\n[task]\ntrials = 20\nnoise_sd = 8\n'
@@ -93,6 +95,7 @@ def test_a_changed_design_lists_its_departures_and_shows_no_published_result(rep
     assert "Data from bots" in (page.folder / "figures/chance.svg").read_text("utf-8")
 
 
+@blank_figures()
 def test_a_bare_file_gives_all_it_can_and_the_previous_contexts_sway_is_found(report, full, trials):
     late = trials[BARE].copy()
     # These players often answer the context of the trial before.

@@ -4,6 +4,7 @@ from scipy import stats
 
 from emeraldlab.study.loading.loader import load_study
 from tests.support.client import Participant, write_study
+from tests.support.figures import blank_figures
 from tests.support.scripted import scripted_trials
 from tests.support.server import API_TOKEN
 
@@ -25,6 +26,7 @@ def window_means(trials, feedback, first, last, measure="best"):
     return means["intra"], means["extra"]
 
 
+@blank_figures()
 def test_neither_an_extra_column_nor_a_missed_trial_moves_the_windows(report, trials):
     bare = trials[trials["feedback"] == "immediate"].drop(columns="shift_trial").assign(trials=60)
     missed = (bare["participant"] == bare["participant"].iloc[0]) & (bare["trial"] == 51)
@@ -52,6 +54,7 @@ def test_each_feedback_has_its_window_and_the_planted_interaction_is_found(repor
     assert list(curves["panel"].unique()) == ["immediate", "delayed", "counterfactual"]
 
 
+@blank_figures()
 def test_a_file_without_the_shift_trial_or_best_choices_uses_features_and_rewards(report, trials):
     rows = trials[trials["feedback"] == "immediate"]
     bare = rows.filter(regex="^(participant|trial|option.*|choice|reward|shift)$")
@@ -62,6 +65,7 @@ def test_a_file_without_the_shift_trial_or_best_choices_uses_features_and_reward
     assert "Chance is unknown" in page.text
 
 
+@blank_figures(but="learning-curves")
 def test_games_without_a_shift_give_a_curve_within_games(report, trials):
     rows = trials[(trials["trial"] <= 40) & (trials["participant"] < "p003")]
     bare = rows.filter(regex="^(participant|trial|option.*|choice|reward)$")

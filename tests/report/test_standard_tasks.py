@@ -21,6 +21,7 @@ from emeraldlab.report.tasks.bandit import BanditReport, around, rates
 from emeraldlab.report.tasks.planets import PlanetsCostsReport
 from emeraldlab.report.tasks.two_step import TwoStepReport, effects, stay_rates
 from emeraldlab.study.loading.loader import build_study, load_study
+from tests.support.figures import blank_figures
 
 pytestmark = pytest.mark.filterwarnings("error")
 REPORTS = {
@@ -43,6 +44,7 @@ def horizon_game(forced, paid, free, horizon):
     return pd.DataFrame({"horizon": horizon, "forced": flags, "choice": choices, "reward": rewards})
 
 
+@blank_figures(but=("first-free-choice", "choice-curves"))
 def test_the_first_free_choice_is_compared_between_horizons(report):
     explores = {1: [0, 1, 1], 6: [2, 2, 4]}
     people = []
@@ -133,6 +135,7 @@ def test_moves_on_a_grid_are_steps_along_rows_and_columns():
     assert free(group)["reward"].mean() == 7
 
 
+@blank_figures(but="within")
 def test_a_condition_that_changes_between_games_gets_a_paired_test(report):
     rng = np.random.default_rng(0)
     rewards = rng.normal(size=(6, 2, 5)) + rng.normal(0, 20, (6, 1, 1)) + [[0], [1]]
@@ -165,6 +168,7 @@ def test_shifts_and_feedback_within_people_are_paired(shift_within):
     assert effect.test("delayed", "immediate").t == approx(gap.statistic)
 
 
+@blank_figures()
 def test_the_summary_claims_no_exploration_where_one_option_is_safe(report):
     trials = emeraldlab.simulate("two-arm", "delta+softmax", agents=3)
     trials = trials[["participant", "game", "choice", "reward"]]
@@ -172,6 +176,7 @@ def test_the_summary_claims_no_exploration_where_one_option_is_safe(report):
     assert "Exploration One option always paid the same" in page.text
 
 
+@blank_figures(but=("choice-against-v", "probit", "rates"))
 def test_the_probit_weights_find_the_exploration_that_agents_were_given(report):
     given = {"weight_value": 0.1, "weight_directed": 0.2, "weight_random": 0, "noise_variance": 10}
     page = report(emeraldlab.simulate("two-arm", "mean-tracker+probit", given, agents=12))

@@ -8,16 +8,14 @@ from pathlib import Path
 import httpx
 import pytest
 from hypothesis import HealthCheck, settings
-from jinja2 import FileSystemBytecodeCache
 from sqlalchemy import make_url
-from werkzeug.routing import Rule
 
-from emeraldlab.lab.records import credentials
 from emeraldlab.report import figures
 from emeraldlab.study import summary
 from tests.support.databases import Postgres, make_tables, postgres_programs
 from tests.support.needs import missing
 from tests.support.server import CREDENTIALS, Server
+from tests.support.shortcuts import take_shortcuts
 
 pytest_plugins = ["tests.support.lab_fixtures"]
 
@@ -38,8 +36,7 @@ for variable in ("DATABASE_URL", "SECRET_KEY", "PORT"):
     os.environ.pop(variable, None)
 # The tests already fill the cores, so a command starts workers only where a test gives --jobs.
 os.environ.update(LOKY_MAX_CPU_COUNT="1", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-# The real cost of a password would be most of the time of every test that has accounts.
-credentials.HASHING = "scrypt:1024:8:1"
+take_shortcuts()
 
 
 def pytest_configure():
@@ -73,7 +70,8 @@ def postgres():
     # Hundreds of databases are slow to make and delete on a disk. The fault runs keep to one.
     memory = Path("/dev/shm")
     has_room = memory.is_dir() and shutil.disk_usage(memory).free > 8e9
-    server = Postgres(memory if has_room else None)
+    # Autovacuum would visit each of them every minute, long after its test.
+    server = Postgres(memory if has_room else None, "-c autovacuum=off")
     yield server
     server.close()
 
@@ -85,10 +83,10 @@ def sqlite_url(tmp_path):
 
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, sqlite_url):
-    """A database of each kind in turn, with no rows. Only a real server is left to migrate it."""
+    """A database of each kind in turn, with no rows."""
     if request.param == "sqlite":
         return sqlite_url
-    return request.getfixturevalue("postgres").new_database("serve" not in request.fixturenames)
+    return request.getfixturevalue("postgres").new_database(migrated=True)
 
 
 @pytest.fixture(scope="session")
@@ -99,12 +97,28 @@ def migrated_file(tmp_path_factory):
 
 
 @pytest.fixture
-def serve(tmp_path):
-    """Starts gunicorn: serve(*studies, database_url=None, workers=2, env=None) gives a Server."""
+def fill_sqlite(sqlite_url, migrated_file):
+    """Gives the test's usual SQLite file its tables. One at another address starts empty."""
+
+    def fill(url):
+        if url == sqlite_url and not (file := Path(make_url(url).database)).exists():
+            shutil.copy(migrated_file, file)
+
+    return fill
+
+
+@pytest.fixture
+def serve(tmp_path, fill_sqlite):
+    """Starts gunicorn: serve(*studies, database_url=None, workers=2, env=None) gives a Server.
+
+    With `forked=False` it is a new process, with no `shortcuts` and no SQLite file made for it.
+    """
     servers = []
 
     def start(*studies, wait=True, forked=True, **options):
         servers.append(Server(tmp_path, studies, forked=forked, **options))
+        if servers[-1].forked:
+            fill_sqlite(servers[-1].database_url)
         return servers[-1].start(wait)
 
     yield start
@@ -112,45 +126,24 @@ def serve(tmp_path):
         server.close()
 
 
-@pytest.fixture(scope="session")
-def compiled_templates(tmp_path_factory):
-    """Compiling them afresh would be a good part of each app's cost."""
-    return FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
-
-
-@pytest.fixture(scope="session")
-def compiled_routes():
-    """And so would the functions that build the routes' addresses."""
-    compile_builder, known = Rule._compile_builder, {}
-
-    def remembered(rule, *arguments):
-        key = rule.rule, repr(rule.defaults), arguments
-        return known.get(key) or known.setdefault(key, compile_builder(rule, *arguments))
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Rule, "_compile_builder", remembered)
-        yield
+@pytest.fixture
+def rough_bonus(monkeypatch):
+    """The full estimate of the bonus would be half the cost of a study's first page."""
+    monkeypatch.setattr(summary, "MAX_SCHEDULES", 24)
 
 
 @pytest.fixture
-def open_app(sqlite_url, monkeypatch, migrated_file, compiled_templates, compiled_routes):
+def open_app(sqlite_url, monkeypatch, fill_sqlite, rough_bonus):
     """Quicker than `serve`: an httpx client of the app in this process, with `.app`, `.lab`."""
     from emeraldlab.web.factory import create_app
 
     for name, value in CREDENTIALS.items():
         monkeypatch.setenv(name, value)
-    # The full estimate of the bonus would be half the cost of a study's first page.
-    monkeypatch.setattr(summary, "MAX_SCHEDULES", 24)
     clients = []
 
     def start(*studies, database_url=sqlite_url):
-        if (
-            database_url == sqlite_url
-            and not (file := Path(make_url(sqlite_url).database)).exists()
-        ):
-            shutil.copy(migrated_file, file)
+        fill_sqlite(database_url)
         app = create_app(studies, database_url)
-        app.jinja_env.bytecode_cache = compiled_templates
         client = httpx.Client(transport=httpx.WSGITransport(app=app), base_url="http://127.0.0.1")
         client.app, client.lab = app, app.extensions["emeraldlab"]
         clients.append(client)
@@ -169,6 +162,15 @@ CHROMIUM_FLAGS = [
     # Nothing but loopback resolves, so no test can reach another host.
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
+THRIFT = [
+    "--disable-gpu",
+    "--disable-software-rasterizer",
+    "--in-process-gpu",
+    "--enable-features=NetworkServiceInProcess2",
+    # With no memory for tiles, pages are laid out and take input as ever, but get no pixels.
+    "--force-gpu-mem-available-mb=0",
+]
+"""Saves a quarter of Chromium's time. A test that takes a screenshot must do without."""
 
 
 def chromium_program(browser_type, *preferred):
@@ -185,12 +187,12 @@ def chromium_program(browser_type, *preferred):
 
 @pytest.fixture(scope="session")
 def chromium():
-    """A Playwright browser."""
+    """A Playwright browser, whose screenshots are blank."""
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
         # The headless shell builds no window for each context, which halves these tests' time.
         program = chromium_program(playwright.chromium, "chromium-headless-shell")
-        browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS)
+        browser = playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS + THRIFT)
         yield browser
         browser.close()

@@ -20,8 +20,13 @@ ROOT = Path(__file__).parents[2]
 GENERATED = dict.fromkeys(CREDENTIALS, "")
 
 
-def test_servers_that_start_together_agree_on_one_version_and_one_token(serve, database_url):
-    address = database_url.replace("postgresql://", "postgres://")
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
+def test_servers_that_start_together_agree_on_one_version_and_one_token(serve, kind, request):
+    """The database has no tables yet, so they race to migrate it too."""
+    address = None
+    if kind == "postgresql":
+        empty = request.getfixturevalue("postgres").new_database()
+        address = empty.replace("postgresql://", "postgres://")
     options = {"database_url": address, "workers": 1, "env": GENERATED, "wait": False}
     # Forked servers would share a seed for hashing, and so the order of every set.
     options["forked"] = False
@@ -107,7 +112,7 @@ def test_serving_a_real_study_exposes_it_alone(open_app, tmp_path):
 
 
 def test_health_and_the_api_follow_the_database(serve, tmp_path, postgres):
-    http = serve(write_study(tmp_path), database_url=postgres.new_database()).http
+    http = serve(write_study(tmp_path), database_url=postgres.new_database(migrated=True)).http
     person = Participant(http, "pilot", "a").play(2)
     postgres.stop()
     try:
@@ -160,7 +165,7 @@ def test_waitress_serves_a_study(serve, tmp_path):
         "server.run_waitress(factory.create_app(['pilot']), '127.0.0.1', int(os.environ['PORT']))"
     )
     write_study(tmp_path, tables="[task]\ntrials = 5")
-    http = serve(command=[sys.executable, "-c", program]).http
+    http = serve(script=program).http
     assert Participant(http, "pilot", "a").play().state["phase"] == "done"
     assert len(download(http, "pilot")) == 5
 

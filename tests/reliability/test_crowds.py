@@ -1,7 +1,6 @@
 """Crowds, stalled clients and busy researchers. Each obstacle is held open while others play."""
 
 import socket
-import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
@@ -51,7 +50,7 @@ def test_a_client_that_falls_silent_is_let_go(serve, tmp_path):
         "from emeraldlab.web import gunicorn_config as c; c.SILENCE_SECONDS = 1;"
         "from emeraldlab.cli import main; main()"
     )
-    server = serve(command=[sys.executable, "-c", impatient, "serve", write_study(tmp_path)])
+    server = serve(write_study(tmp_path), script=impatient)
     person = Participant(server.http, "pilot", "ada")
     with (
         stall(server, "in the headers", person) as one,
@@ -106,7 +105,9 @@ def test_past_the_limit_only_that_address_is_refused_and_play_goes_on(
 
 def test_a_choice_passes_a_queue_of_consents(open_app, tmp_path, postgres):
     """More of them than the pool has connections, all waiting for the study's row."""
-    http = open_app(write_study(tmp_path, tables=SHORT), database_url=postgres.new_database())
+    http = open_app(
+        write_study(tmp_path, tables=SHORT), database_url=postgres.new_database(migrated=True)
+    )
     person = Participant(http, "pilot", "ada")
     with ThreadPoolExecutor(30) as pool, http.lab.write_study(http.lab.served["pilot"].study_id):
         queue = [pool.submit(consent, http, "pilot", {"pid": f"p{n}"}) for n in range(30)]

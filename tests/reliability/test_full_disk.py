@@ -66,7 +66,7 @@ def test_a_database_that_cannot_grow_is_unhealthy_and_says_so_until_it_can(serve
 
 
 def test_a_postgresql_that_its_host_made_read_only_is_unhealthy(open_app, postgres):
-    url = postgres.new_database()
+    url = postgres.new_database(migrated=True)
     http = open_app("shift", database_url=url)
     with psycopg.connect(url, autocommit=True) as connection:
         name = connection.info.dbname

@@ -82,7 +82,7 @@ def test_people_move_between_servers_and_balance_and_pay_stay_exact(serve, tmp_p
 def test_a_choice_that_waited_for_another_server_gets_its_own_trial(open_app, tmp_path, postgres):
     """The other server commits trial 1 while this one waits, with trial 2, for the row."""
     study = write_study(tmp_path, preset="planets-linear")
-    http = open_app(study, database_url=postgres.new_database())
+    http = open_app(study, database_url=postgres.new_database(migrated=True))
     person, database = Participant(http, "pilot", "ada"), http.lab
 
     def someone_waits():

@@ -43,7 +43,8 @@ def make_tables(url):
 
 
 class Postgres:
-    def __init__(self, parent=None):
+    def __init__(self, parent=None, options=""):
+        self._options = options
         self.programs = postgres_programs()
         self.folder = Path(tempfile.mkdtemp(prefix="emeraldlab-postgres-", dir=parent))
         self.data = self.folder / "data"
@@ -57,7 +58,7 @@ class Postgres:
         self.start()
 
     def start(self):
-        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1"
+        options = f"-p {self.port} -k {self.folder} -c listen_addresses=127.0.0.1 {self._options}"
         self._run("pg_ctl", "start", "-w", "-l", self.folder / "log", "-o", options)
 
     def stop(self, mode="fast"):

@@ -7,26 +7,38 @@ import sys
 from emeraldlab.cli import main
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload([__name__, "emeraldlab.cli.serve", "emeraldlab.cli.prolific"])
+_context.set_forkserver_preload(
+    [
+        __name__,
+        *(f"emeraldlab.cli.{name}" for name in ("serve", "prolific", "database", "fit", "report")),
+        "emeraldlab.web.gunicorn_config",
+        "gunicorn.app.base",
+        "httpcore",
+        "sqlalchemy.dialects.postgresql",
+        "tests.support.warming",
+    ]
+)
 
 
 class Forked:
     """Like a `Popen` in a session of its own. `files` are its input, output and errors."""
 
-    def __init__(self, arguments, folder, env, files):
-        self._process = _context.Process(target=_run, args=(arguments, folder, env, files))
+    def __init__(self, arguments, folder, env, files, program=None, parent=_context):
+        self._process = parent.Process(target=_run, args=(program, arguments, folder, env, files))
         self._process.start()
         self.pid = self._process.pid
 
     def poll(self):
         return self._process.exitcode
 
-    def wait(self):
-        self._process.join()
+    returncode = property(poll)
+
+    def wait(self, timeout=None):
+        self._process.join(timeout)
         return self.poll()
 
 
-def _run(arguments, folder, env, files):
+def _run(program, arguments, folder, env, files):
     os.setsid()
     os.chdir(folder)
     os.environ.clear()
@@ -40,7 +52,7 @@ def _run(arguments, folder, env, files):
 
         figures.FORMATS = ("svg",)
     try:
-        main()
+        (program or main)()
     finally:
         # A real interpreter stops joblib's idle workers as it ends, but this would wait for them.
         for child in multiprocessing.active_children():

@@ -2,9 +2,11 @@
 
 import os
 import signal
+import ssl
 import subprocess
 import sys
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,13 +18,26 @@ from tests.support.needs import free_port, wait_until
 PASSWORD = "a password for tests"
 API_TOKEN = "a-token-for-tests"
 CREDENTIALS = {"EMERALDLAB_ADMIN_PASSWORD": PASSWORD, "EMERALDLAB_API_TOKEN": API_TOKEN}
+# Plain HTTP needs no certificates, and httpx would read them all for each client.
+_NO_ROOTS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class Server:
-    """`command` replaces `emeraldlab serve`; it must listen on PORT. `forked` starts it sooner."""
+    """`command` replaces `emeraldlab serve`; it must listen on PORT. `forked` starts it sooner.
+
+    A forked server runs the Python in `script` instead, if there is any.
+    """
 
     def __init__(
-        self, folder, studies=(), database_url=None, workers=2, env=None, command=None, forked=False
+        self,
+        folder,
+        studies=(),
+        database_url=None,
+        workers=2,
+        env=None,
+        command=None,
+        forked=False,
+        script=None,
     ):
         self.folder = Path(folder)
         self.port = free_port()
@@ -33,14 +48,14 @@ class Server:
         self.env |= {"PORT": str(self.port), "WEB_CONCURRENCY": str(workers)} | (env or {})
         self.arguments, self.forked = ["serve", *map(str, studies)], forked and not command
         self.command = command or [sys.executable, "-m", "emeraldlab", *self.arguments]
-        self.process = None
-        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        self.process, self._program = None, script and partial(exec, script, {})
+        self.http = httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=_NO_ROOTS)
 
     def start(self, wait=True):
         with self.log.open("a") as log:
             if self.forked:
                 files = os.devnull, self.log, self.log
-                self.process = Forked(self.arguments, self.folder, self.env, files)
+                self.process = Forked(self.arguments, self.folder, self.env, files, self._program)
             else:
                 self.process = subprocess.Popen(
                     self.command,

@@ -16,6 +16,7 @@ from emeraldlab.lab.records import job_records
 from emeraldlab.store.tables import job_files, jobs
 from tests.support.admin import Researcher, page_of, visible_text
 from tests.support.client import Participant
+from tests.support.jobs import fork_jobs
 from tests.support.needs import wait_until
 from tests.support.sessions import Sitter, write_session
 
@@ -23,6 +24,7 @@ ROOT = Path(__file__).parents[3]
 ANALYSIS = "/admin/studies/pilot/analysis"
 # The other tests here do the same work on SQLite.
 ON_POSTGRESQL = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+FORKED = pytest.mark.usefixtures("forked_jobs")
 STUDY = """
 name = "pilot"
 models = ["model.py"]
@@ -39,6 +41,8 @@ import emeraldlab
 if sys.argv[1:2] == ["report"]:
     from emeraldlab.report import figures
 
+    # No test here looks at a figure, so they are saved blank.
+    figures.Figure.draw = figures.ConstrainedLayoutEngine.execute = lambda *_: None
     figures.FORMATS, here = ("svg",), Path(__file__).parent
     facts = {"pid": os.getpid(), "package": emeraldlab.__file__, "arguments": sys.argv}
     (here / "draft").write_text(json.dumps(facts))
@@ -60,6 +64,12 @@ def study(tmp_path):
         file.write(GATE)
     yield folder
     (folder / "hold").unlink(missing_ok=True)
+
+
+@pytest.fixture
+def forked_jobs(monkeypatch):
+    """For tests of what a job computes. Those of its processes have them started anew."""
+    fork_jobs(monkeypatch)
 
 
 def wait_for(admin, words):
@@ -87,6 +97,7 @@ def count_files(lab):
 
 
 @ON_POSTGRESQL
+@FORKED
 def test_fits_and_report_reach_every_server_and_go_with_an_erasure(open_app, study, database_url):
     admin = Researcher(open_app(study, database_url=database_url))
     assert "No person has made a choice" in admin.post(ANALYSIS).text
@@ -114,6 +125,7 @@ def test_fits_and_report_reach_every_server_and_go_with_an_erasure(open_app, stu
     assert elsewhere.get(f"{ANALYSIS}/1/files/report/index.html").status_code == 404
 
 
+@FORKED
 def test_a_hierarchical_fit_takes_effects_as_typed(open_app, study):
     admin = Researcher(open_app(study))
     Participant(admin.http, "pilot", "p").play()
@@ -189,6 +201,7 @@ def test_a_job_that_died_with_its_machine_is_reported_and_blocks_no_other(serve,
     admin.post(f"{ANALYSIS}/2/cancellation")
 
 
+@FORKED
 def test_an_analysis_takes_every_part_or_the_one_chosen(open_app, study):
     task = 'task = { type = "task.py", trials = 12 }\nquiz = []\n'
     parts = "".join(f'[[part]]\nname = "{name}"\n{task}' for name in ("first", "second"))
@@ -208,6 +221,7 @@ def test_an_analysis_takes_every_part_or_the_one_chosen(open_app, study):
     assert "Report of second cancelled" in visible_text(admin.post(f"{ANALYSIS}/2/cancellation"))
 
 
+@FORKED
 def test_every_part_is_checked_before_any_is_fitted(open_app, tmp_path):
     part = '[[part]]\nname = "{}"\npreset = "{}"\nrounds = 1\ntask.trials = 12\nquiz = []\n'
     parts = part.format("first", "two-step") + part.format("second", "two-arm")
@@ -221,6 +235,7 @@ def test_every_part_is_checked_before_any_is_fitted(open_app, tmp_path):
     assert "Nothing was fitted. In the part second:" in text and "--" not in text
 
 
+@FORKED
 def test_a_retest_needs_both_studies_and_goes_with_a_deletion_in_the_first(open_app, study):
     first = Path(shutil.copytree(study, study.with_name("before")))
     (first / "study.toml").write_text(STUDY.replace("pilot", "before"))

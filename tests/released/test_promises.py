@@ -24,6 +24,7 @@ from tests.released.visits import carry_on, carry_on_one_task, run, web_client
 from tests.support.admin import Researcher, log_in, visible_text, visitor
 from tests.support.client import consent
 from tests.support.editor import Author
+from tests.support.figures import blank_figures
 from tests.support.server import PASSWORD
 from tests.support.sessions import Sitter
 
@@ -69,7 +70,7 @@ def copy_to_postgresql(source_url, url):
 
 
 @pytest.fixture(params=["sqlite", "postgresql", "a backup"])
-def upgraded(request, release, tmp_path, monkeypatch):
+def upgraded(request, release, tmp_path, monkeypatch, rough_bonus):
     """Today's server, started on the release's database and study folders."""
     url = released_sqlite(tmp_path / "released.sqlite3", release)
     if request.param == "postgresql":
@@ -130,8 +131,21 @@ def assert_exports_are_whole(owner, release):
     assert export.status_code == 200
 
 
+def assert_choices_have_their_positions_and_forced_ones_none(upgraded, release):
+    with upgraded.app.extensions["emeraldlab"].read() as connection:
+        columns = "code, trial, free_choice, position"
+        query = f"SELECT {columns} FROM choices JOIN sessions ON id = session_id"
+        stored = {(code, n): rest for code, n, *rest in connection.exec_driver_sql(query)}
+    for name in studies_of(release):
+        for row in rows_of((release / "exports" / name / "trials.csv").read_text()):
+            is_free = row["choice"] and row.get("forced") != "1"
+            expected = [int(row[key]) if is_free else None for key in ("choice", "position")]
+            assert stored[row["participant"], int(row["trial"])] == expected
+
+
 @pytest.mark.parametrize("release", [FIRST], ids=[FIRST.name])
 def test_the_first_database_opens_whole_and_its_sessions_finish_as_they_began(upgraded, release):
+    assert_choices_have_their_positions_and_forced_ones_none(upgraded, release)
     facts = FACTS[release]
     owner = Researcher(upgraded, facts["password"])
     assert_exports_are_whole(owner, release)
@@ -151,6 +165,7 @@ def test_the_first_database_opens_whole_and_its_sessions_finish_as_they_began(up
 
 @pytest.mark.parametrize("release", [SECOND], ids=[SECOND.name])
 def test_a_battery_in_mid_play_a_draft_and_accounts_open_whole(upgraded, release):
+    assert_choices_have_their_positions_and_forced_ones_none(upgraded, release)
     facts = FACTS[release]
     owner = Researcher(upgraded, facts["password"])
     assert_exports_are_whole(owner, release)
@@ -178,19 +193,6 @@ def test_a_battery_in_mid_play_a_draft_and_accounts_open_whole(upgraded, release
     rows = rows_of(owner.get("/api/v1/studies/slots/trials.csv").text)
     assert sum(row["participant"] == newcomer.code for row in rows) == 12
     assert len({(row["trial"], row["outcome1"], row["outcome2"]) for row in rows}) == 12
-
-
-@each_release
-def test_released_choices_get_their_positions_and_forced_ones_none(upgraded, release):
-    with upgraded.app.extensions["emeraldlab"].read() as connection:
-        columns = "code, trial, free_choice, position"
-        query = f"SELECT {columns} FROM choices JOIN sessions ON id = session_id"
-        stored = {(code, n): rest for code, n, *rest in connection.exec_driver_sql(query)}
-    for name in studies_of(release):
-        for row in rows_of((release / "exports" / name / "trials.csv").read_text()):
-            is_free = row["choice"] and row.get("forced") != "1"
-            expected = [int(row[key]) if is_free else None for key in ("choice", "position")]
-            assert stored[row["participant"], int(row["trial"])] == expected
 
 
 @each_release
@@ -223,6 +225,7 @@ def test_a_released_script_gives_the_same_tables(release, tmp_path):
     ("release", "fits", "model"),
     [(FIRST, "fits", "frl"), (SECOND, "fits", "delta"), (SECOND, "group-fits", "delta")],
 )
+@blank_figures()
 def test_a_released_share_folder_and_its_fits_make_a_report(release, fits, model, tmp_path):
     fits = shutil.copytree(release / fits, tmp_path / "fits")
     run("report", release / "shared", "--fits", fits, "--out", tmp_path / "report")

@@ -6,8 +6,8 @@ from urllib.parse import parse_qs
 import pytest
 from playwright.sync_api import expect
 
-from tests.conftest import CHROMIUM_FLAGS, chromium_program
-from tests.support.player import PHONE, SIDEWAYS, Player
+from tests.conftest import CHROMIUM_FLAGS, THRIFT, chromium_program
+from tests.support.player import NO_SKY, PHONE, SIDEWAYS, Player
 
 CREDIT = "https://school.example.org/credit?code="
 
@@ -115,8 +115,13 @@ def test_mturk_previews_plays_and_submits_in_a_frame_without_cookies(site, chrom
     # The headless shell ignores preferences, so this takes the whole browser.
     program = chromium_program(chromium.browser_type)
     with chromium.browser_type.launch_persistent_context(
-        tmp_path, executable_path=program, channel="chromium", args=CHROMIUM_FLAGS
+        tmp_path,
+        executable_path=program,
+        channel="chromium",
+        args=[*CHROMIUM_FLAGS, *THRIFT],
+        reduced_motion="reduce",
     ) as context:
+        context.add_init_script(NO_SKY)
         context.route(f"{host}/**", stand_in)
         context.route(f"{lab}/**", proxy)
         page = context.new_page()

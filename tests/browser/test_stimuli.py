@@ -7,9 +7,8 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.support.player import (
-    amount,
-)
+from tests.conftest import CHROMIUM_FLAGS, chromium_program
+from tests.support.player import amount
 
 DRAW_STIMULI = """async (options) => {
     const { loadTask } = await import("/static/participant/kit.js");
@@ -21,6 +20,14 @@ DRAW_STIMULI = """async (options) => {
         return picture;
     }));
 }"""
+
+
+@pytest.fixture(scope="module")
+def chromium(chromium):
+    """One that paints its pixels, for the screenshots."""
+    program = chromium_program(chromium.browser_type, "chromium-headless-shell")
+    with chromium.browser_type.launch(executable_path=program, args=CHROMIUM_FLAGS) as painting:
+        yield painting
 
 
 def test_shapes_have_equal_area_and_textures_equal_ink(site, browser):

@@ -6,6 +6,12 @@ from tests.support.looks import assert_accessible
 
 PATIENCE_MS = 60_000
 
+SOONER = """{
+    const wait = setTimeout;
+    window.setTimeout = (act, ms, ...rest) => wait(act, ms === 5000 ? 1000 : ms, ...rest);
+}"""
+"""Makes a page refresh its figures every second."""
+
 
 class Browsers:
     """Each call opens an address in a browser of its own. A script's error fails the test."""
@@ -20,6 +26,7 @@ class Browsers:
         context = self.chromium.new_context(base_url=url, reduced_motion="reduce", **device)
         self.contexts.append(context)
         context.set_default_timeout(PATIENCE_MS)
+        context.add_init_script(SOONER)
         context.on("weberror", self.complaints.append)
         context.on("console", lambda line: "Policy" in line.text and self.complaints.append(line))
         if researcher:

@@ -3,6 +3,7 @@
 import io
 import random
 import tomllib
+from functools import cached_property
 from zipfile import ZIP_DEFLATED, ZipFile
 
 from bs4 import BeautifulSoup
@@ -38,8 +39,11 @@ def unzipped(response):
 class Page:
     def __init__(self, http, response):
         self.http, self.response = http, response
-        self.soup, self.text = BeautifulSoup(response.text, "html.parser"), visible_text(response)
-        self.status = response.status_code
+        self.status, self.text = response.status_code, visible_text(response)
+
+    @cached_property
+    def soup(self):
+        return BeautifulSoup(self.response.text, "html.parser")
 
     def fields(self, action=""):
         """The first form whose address ends so, and what it would send."""

@@ -15,8 +15,23 @@ from websockets.sync.client import connect
 from tests.support.needs import free_port, program, wait_until
 from tests.support.player import CENTRE
 
-# No name resolves, so it can reach only the tests' own server.
-PREFERENCES = {"network.dns.disabled": True, "network.proxy.type": 0, "fission.autostart": False}
+PREFERENCES = {
+    # No name resolves, so it can reach only the tests' own server.
+    "network.dns.disabled": True,
+    "network.proxy.type": 0,
+    # The rest spares it processes, pages of its own and frames that no test looks at.
+    "fission.autostart": False,
+    "dom.ipc.processCount": 1,
+    "dom.ipc.processPrelaunch.enabled": False,
+    "extensions.webextensions.remote": False,
+    "network.process.enabled": False,
+    "browser.newtab.preload": False,
+    "browser.newtabpage.enabled": False,
+    "browser.startup.page": 0,
+    "browser.startup.homepage_override.mstone": "ignore",
+    "ui.prefersReducedMotion": 1,
+}
+WINDOW = {"MOZ_HEADLESS_WIDTH": "900", "MOZ_HEADLESS_HEIGHT": "700"}
 
 
 class Firefox:
@@ -29,7 +44,7 @@ class Firefox:
         self.port, self.open = free_port(), ExitStack()
         self.process = subprocess.Popen(
             [path, "--headless", "--profile", profile, f"--remote-debugging-port={self.port}"],
-            env=os.environ | {"HOME": str(profile)},
+            env=os.environ | WINDOW | {"HOME": str(profile)},
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             start_new_session=True,

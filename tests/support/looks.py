@@ -13,8 +13,9 @@ def assert_accessible(player):
     page = getattr(player, "page", player)
     if not page.evaluate("'axe' in window"):
         page.evaluate(f"{AXE_SCRIPT}; null")
-    assert page.evaluate(_VIOLATIONS) == []
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    assert page.evaluate(_VIOLATIONS) == [], page.url
+    width = page.evaluate("document.documentElement.scrollWidth")
+    assert width <= page.viewport_size["width"], page.url
 
 
 def open_ethics(site, page, study):

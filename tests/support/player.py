@@ -165,7 +165,10 @@ class Player:
         return self.look(found, "(screen) => screen.dataset.screen")
 
     def text(self, selector="#screen"):
-        return self.page.locator(selector).inner_text()
+        """Of the one element that matches."""
+        matches = f"document.querySelectorAll({json.dumps(selector)})"
+        [text] = self.look(selector, f"() => [...{matches}].map((each) => each.innerText)")
+        return text
 
     def press(self, action):
         self.click(f'#screen [data-action="{action}"]:enabled')
@@ -234,7 +237,7 @@ class Player:
 
     def play(self, trials=None):
         """Takes the options in turn, for some trials or to the task's end."""
-        options = self.page.locator("#screen .option").count()
+        options = self.page.evaluate("document.querySelectorAll('#screen .option').length")
         played = 0
         while played != trials:
             self.choose(self.trial() % options + 1)

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.support.admin import Researcher, accept, page_of
-from tests.support.admin_browser import Browsers
+from tests.support.admin_browser import SOONER, Browsers
 from tests.support.client import Participant, download, write_study
+from tests.support.looks import assert_accessible
 from tests.support.server import PASSWORD
 
 PATIENCE_MS = 300_000
@@ -27,6 +27,7 @@ def page(chromium, server):
     """At the login page. Whatever the content security policy blocks fails the test."""
     context = chromium.new_context(base_url=server.url)
     context.set_default_timeout(PATIENCE_MS)
+    context.add_init_script(SOONER)
     page, complaints = context.new_page(), []
     page.on("console", lambda line: line.type == "error" and complaints.append(line.text))
     page.on("pageerror", complaints.append)
@@ -82,13 +83,7 @@ def test_pages_pass_axe_and_fit_a_phone_when_empty_and_when_full(page, server):
     admin.post(f"{page_of(person)}/exclusion", reason="Too fast")
     admin.post(f"{page_of(gone)}/erasure", confirm="yes")
     page.set_viewport_size({"width": 375, "height": 667})
-
-    def check():
-        results = Axe().run(page)
-        assert results.violations_count == 0, f"{page.url}\n{results.generate_report()}"
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, page.url
-
-    check()
+    assert_accessible(page)
     log_in(page)
     for path in (
         *(f"/admin/{place}" for place in ("", "audit", "erasure")),
@@ -99,7 +94,7 @@ def test_pages_pass_axe_and_fit_a_phone_when_empty_and_when_full(page, server):
         page_of(gone),
     ):
         page.goto(path)
-        check()
+        assert_accessible(page)
 
 
 def test_second_clicks_reloads_and_back_do_no_harm_and_focus_freezes_nothing(page, server):

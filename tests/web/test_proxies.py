@@ -10,7 +10,7 @@ import httpx
 from tests.support.client import Participant, download, write_study
 from tests.support.needs import free_port, program, wait_until
 from tests.support.nginx import PREFIX, Nginx
-from tests.support.player import LAPTOP, Player
+from tests.support.player import LAPTOP, NO_SKY, Player
 from tests.support.server import PASSWORD
 
 BEHIND_ONE = {"EMERALDLAB_PROXIES": "1"}
@@ -21,9 +21,12 @@ def test_everything_follows_the_public_address_behind_nginx(serve, tmp_path, chr
     server = serve(write_study(tmp_path, tables="[task]\ntrials = 2"), env=BEHIND_ONE)
     with (
         Nginx(tmp_path, [server]) as proxy,
-        chromium.new_context(ignore_https_errors=True, **LAPTOP) as context,
+        chromium.new_context(
+            ignore_https_errors=True, reduced_motion="reduce", **LAPTOP
+        ) as context,
     ):
         answers = []
+        context.add_init_script(NO_SKY)
         context.on("response", lambda response: answers.append((response.url, response.status)))
         page = context.new_page()
         Player(page).play_through(f"{proxy.url}/s/pilot?pid=private-id")

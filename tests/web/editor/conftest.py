@@ -23,7 +23,8 @@ def author(owner):
 @pytest.fixture(scope="session")
 def shared_owner(tmp_path_factory):
     """Of one real server, on which each test makes studies of its own."""
-    with closing(Server(tmp_path_factory.mktemp("editor"), ["shift"], forked=True)) as server:
+    folder = tmp_path_factory.mktemp("editor")
+    with closing(Server(folder, ["shift"], workers=1, forked=True)) as server:
         owner = Researcher(server.start().http)
         owner.server = server
         yield owner

@@ -70,7 +70,7 @@ def require_blind_items(task: Task, steps: Sequence[Outcome], shown: Collection[
 
 
 def _columns(rows: Sequence[Any], shown: Collection[str]) -> Iterator[tuple[str, pd.Series]]:
-    for key, values in pd.DataFrame([dict(_leaves(row, ())) for row in rows]).items():
+    for key, values in pd.DataFrame([dict(_leaves(row)) for row in rows]).items():
         if values.nunique(dropna=False) > 1 and not set(str(key).split(".")) & set(shown):
             yield str(key), values
 
@@ -93,12 +93,12 @@ def _given_away(values: pd.Series, secrets: pd.DataFrame, in_part: bool) -> str 
     return None
 
 
-def _leaves(value: Any, path: tuple[str, ...]) -> Iterator[tuple[str, Any]]:
-    if isinstance(value, dict | list | tuple):
-        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _leaves(item, (*path, str(key)))
-    else:
-        yield ".".join(path), value
+def _leaves(whole: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    for key, item in whole.items() if isinstance(whole, dict) else enumerate(whole):
+        if isinstance(item, (dict, list, tuple)):
+            yield from _leaves(item, f"{path}{key}.")
+        else:
+            yield f"{path}{key}", item
 
 
 def _gives_away(values: pd.Series, truth: pd.Series) -> bool:

@@ -273,6 +273,6 @@ def _without_blanks(rows: pd.DataFrame) -> pd.DataFrame:
         return rows
     first = rows.iloc[:, 0]
     spaces = [cell for cell in first.dropna().unique() if not str(cell).strip()]
-    suspects = rows[first.isna() | first.isin(spaces)].astype(object).fillna("")
-    blank = [row for row, *cells in suspects.itertuples() if not "".join(map(str, cells)).strip()]
-    return rows.drop(index=blank) if blank else rows
+    suspects = rows[first.isna() | first.isin(spaces)]
+    blank = [not "".join(map(str, row)).strip() for row in suspects.to_numpy(object, na_value="")]
+    return rows.drop(index=suspects.index[blank]) if any(blank) else rows

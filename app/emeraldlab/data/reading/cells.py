@@ -40,12 +40,11 @@ def as_numbers(table: Table, column: str, hint: str = "") -> pd.Series:
         codes, distinct = _distinct_text(cells)
         text = distinct.where(~distinct.isin(MISSING)).str.replace("−", "-")
         parsed = pd.to_numeric(_with_decimal_points(table, column, text, codes), errors="coerce")
-        wrong = _rows_of(text.notna() & parsed.isna(), codes, cells)
-        table.refuse(wrong, column, "a number", hint)
+        table.refuse(_rows_of(text.notna() & parsed.isna(), codes, cells), column, "a number", hint)
         numbers = _spread(parsed, codes, cells)
-    table.refuse(numbers.abs() == np.inf, column, "a finite number")
+    if (abs(values := numbers.to_numpy()) == np.inf).any():
+        table.refuse(numbers.abs() == np.inf, column, "a finite number")
     # A column has the same type whether or not blank rows made pandas read it as floats.
-    values = numbers.to_numpy()
     if values.dtype.kind == "f" and ((values == np.rint(values)) & (abs(values) < 2**53)).all():
         return numbers.astype("int64")
     return numbers
@@ -70,10 +69,11 @@ def as_numbers_or_text(table: Table, column: str) -> pd.Series:
     cells = table.rows[column]
     if is_bool_dtype(cells):
         return cells
-    with suppress(UserError):
-        # One cell spares a column of a million timestamps the full attempt.
-        as_numbers(Table(table.rows[[column]].dropna().head(1), table.name, ";"), column)
-        return as_numbers(table, column)
+    # One cell spares a column of words, or of a million timestamps, the full attempt.
+    first = "" if is_numeric_dtype(cells) else str(next(iter(cells.dropna()), "")).strip()
+    if first in MISSING or not first.strip("0123456789+-−.,eE'’ \u00a0\u202f"):
+        with suppress(UserError):
+            return as_numbers(table, column)
     return as_text(cells)
 
 

@@ -14,6 +14,7 @@ from emeraldlab.cli import main
 from tests.agents.conftest import first_offered
 from tests.released.visits import run
 from tests.support.client import write_study
+from tests.support.figures import blank_figures
 from tests.support.sessions import write_session
 
 
@@ -144,6 +145,7 @@ def test_there_is_no_default_endpoint_and_none_may_hold_a_key(
         emeraldlab.simulate("shift", "llm:tiny", agents=1, endpoint=endpoint)
 
 
+@blank_figures(but="transfer")
 def test_choices_are_scored_by_the_letters_renormalised(stand_in, tmp_path, capsys):
     study, ask = short(tmp_path), {"endpoint": stand_in.url}
     stand_in.reply = lambda request: "ABCDDB"[len(request["messages"]) // 2 - 1]

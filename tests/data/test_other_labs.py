@@ -11,6 +11,7 @@ import emeraldlab
 from emeraldlab.cli import main
 from emeraldlab.core.errors import UserError
 from emeraldlab.data.sources.opening import open_data
+from tests.support.figures import blank_figures
 
 PLAYED = [("a", 1, 5), ("a", None, None), ("a", 2, -1.5), ("b", 2, 0), ("b", 1, 7)]
 CLEAN = "participant,choice,reward\na,1,5\na,,\na,2,-1.5\nb,2,0\nb,1,7\n"
@@ -247,6 +248,7 @@ def test_no_result_is_written_among_the_peoples_files(save):
     assert path.read_text() == CLEAN
 
 
+@blank_figures()
 def test_commands_take_the_flags_and_say_which_task_they_read(save, tmp_path):
     path = save(recoded("subject,choice,reward", 0, 1, -1))
     flags = ["--column", "participant=subject", "--options", "0,1", "--missed", "-1"]

@@ -16,6 +16,7 @@ from emeraldlab.data.sources.opening import open_data
 from emeraldlab.store.tables import demographics, identities, sessions
 from emeraldlab.study.loading.loader import load_study
 from tests.support.client import Participant, write_study
+from tests.support.figures import blank_figures
 
 NAME = "my-pilot_2"
 TABLES = """
@@ -138,6 +139,7 @@ def test_a_purged_id_is_still_removed_from_free_text(share, study, open_app, dat
 
 
 @pytest.mark.parametrize("rows", [0, 1])
+@blank_figures()
 def test_a_bundle_whose_participants_were_cut_still_gives_a_report(share, tmp_path, rows):
     (path,) = share().glob("data/*participants*")
     path.write_bytes(b"".join(path.read_bytes().splitlines(keepends=True)[: rows + 1]))

@@ -6,6 +6,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from emeraldlab.cli import main
+from emeraldlab.study import summary
 from tests.support.client import download
 from tests.support.server import API_TOKEN
 
@@ -16,7 +17,8 @@ RECIPES = [
 ]
 
 
-def test_every_recipe_is_valid_and_bots_play_it(tmp_path, serve):
+def test_every_recipe_is_valid_and_bots_play_it(tmp_path, serve, monkeypatch):
+    monkeypatch.setattr(summary, "MAX_SCHEDULES", 24)
     folders = []
     for recipe in RECIPES:
         (study,) = re.findall(r"```toml\n(.*?)```", recipe, re.DOTALL)

@@ -18,6 +18,7 @@ from emeraldlab.study.loading.loader import build_study
 from emeraldlab.tasks import registry
 from emeraldlab.tasks.shift.task import Shift
 from tests.report.conftest import report  # noqa: F401
+from tests.support.figures import blank_figures
 
 WITHIN = [
     ("planets-costs", "travel_cost", [0, 40], "kalman+safe"),
@@ -51,6 +52,7 @@ def test_a_setting_that_varies_within_people_reaches_the_model(preset, setting, 
     assert for_sampler(np.array([list(fitted.values())]), [0])[0] == approx(game_by_game(fitted))
 
 
+@blank_figures(but="costs")
 def test_agents_meet_each_games_own_cost_unless_one_is_set(report):  # noqa: F811
     study = design("planets-costs", 30, rounds=2, within={"travel_cost": [0, 900]})
 

@@ -30,10 +30,11 @@ def beliefs(trials, name, **params):
 def test_hidden_rewards_within_a_delayed_block_change_no_prediction(name):
     trials = played(name, trials=25, feedback="delayed", delay=5)
     moved = trials.assign(reward=trials["reward"] + np.tile([3, -1, 0, -4, 2], 5), outcome1=-7)
-    pd.testing.assert_frame_equal(beliefs(trials, name), beliefs(moved, name), check_exact=True)
+    unchanged = beliefs(moved, name)
+    pd.testing.assert_frame_equal(beliefs(trials, name), unchanged, check_exact=True)
 
     trials.loc[0, "reward"] += 1
-    changed = (beliefs(trials, name) - beliefs(moved, name)).abs().max(axis="columns") > 0
+    changed = (beliefs(trials, name) - unchanged).abs().max(axis="columns") > 0
     assert not changed[:5].any()
     assert changed[5:].any()
 

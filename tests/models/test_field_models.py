@@ -1,5 +1,6 @@
 """Models of cues, offers, losses, stakes and times, against slow versions and closed forms."""
 
+from functools import cache
 from math import tanh
 from types import SimpleNamespace
 
@@ -69,6 +70,12 @@ def as_file(rows):
     )
 
 
+@cache
+def opened(seed, in_pairs):
+    rows = generated(seed, in_pairs)
+    return rows, open_data(as_file(rows))
+
+
 def drawn_values(model, rng):
     values = {"reward_offset": 0.0, "reward_scale": 2.0, "initial_value": 0.3, "error_scale": 1.5}
     values |= {"good_chance": rng.uniform(0.6, 0.9), "capacity": rng.uniform(1, 3)}
@@ -79,8 +86,7 @@ def drawn_values(model, rng):
 @pytest.mark.parametrize("name", MODELS)
 def test_each_model_follows_its_slow_version(name):
     for seed in range(3):
-        rows = generated(seed, in_pairs="ddm" in name)
-        data = open_data(as_file(rows))
+        rows, data = opened(seed, in_pairs="ddm" in name)
         values = drawn_values(one_model(name, data.task), np.random.default_rng(seed))
         if seed and "learning_rate" in values:
             values |= {"learning_rate[cue=x]": 0.8}
@@ -131,7 +137,8 @@ def test_diffusing_agents_take_those_times_and_a_fit_finds_their_parameters():
 
 @pytest.mark.parametrize("preset", TABLES)
 def test_a_presets_agents_learn_and_their_file_gives_back_their_probabilities(preset):
-    task = next(iter(load_study(preset).tasks.values()))
+    study = load_study(preset)
+    task = next(iter(study.tasks.values()))
     models = several_models(None, task)
     assert [model.name for model in models] == task.models
     for model in models[:-1]:
@@ -141,9 +148,9 @@ def test_a_presets_agents_learn_and_their_file_gives_back_their_probabilities(pr
             for way in (play_games, play_stepwise)
         )
         assert fast.choice.tolist() == slow.choice.tolist()
-    trials = emeraldlab.simulate(preset, models[0], agents=8)
-    found = emeraldlab.predict(trials, models[0], study=preset)
-    assert open_data(trials, study=preset).notes == []
+    data = open_data(emeraldlab.simulate(study, models[0], agents=8), study=study)
+    found = emeraldlab.predict(data, models[0])
+    assert data.notes == []
     chances = found.filter(regex=r"^p\d").to_numpy()
     entropy = np.sum(chances * np.log(np.where(chances > 0, chances, 1)), axis=1)
     surprise = found["log_likelihood"] - entropy

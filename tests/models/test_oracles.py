@@ -28,13 +28,18 @@ def columns(table, prefix):
     return table.filter(regex=rf"^{prefix}\d$").to_numpy()
 
 
-@pytest.mark.parametrize("rule", ["UCB", "PoI", "EXI", "PMU"])
-@pytest.mark.parametrize("case", PLANETS["cases"], ids=lambda case: case["name"])
-def test_planet_models_match_the_oracle(case, rule):
+@pytest.fixture(scope="module")
+def data():
     trials = pd.DataFrame(PLANETS["contexts"], columns=["s1", "s2", "s3"]).assign(
         participant="a", trial=range(1, 13), choice=PLANETS["choices"], reward=PLANETS["rewards"]
     )
-    expected, data = case["rules"][rule], open_data(trials)
+    return open_data(trials)
+
+
+@pytest.mark.parametrize("rule", ["UCB", "PoI", "EXI", "PMU"])
+@pytest.mark.parametrize("case", PLANETS["cases"], ids=lambda case: case["name"])
+def test_planet_models_match_the_oracle(data, case, rule):
+    expected = case["rules"][rule]
     model = PAPER_MODELS[f"{case['learner'].replace('_', '-')}+{rule.lower()}"]
     params = {RENAMED.get(name, name): value for name, value in case["parameters"].items()}
     params |= expected["parameters"] | {key: case[key] for key in ("reward_offset", "reward_scale")}
@@ -53,7 +58,7 @@ def test_planet_models_match_the_oracle(case, rule):
     surface, prefixes = Surface(model, next(people_in(data)), values, {}), np.arange(1, 13)
     totals = surface.heights(np.empty((1, 0)), [(length, 12) for length in prefixes])[0]
     chances = np.exp(np.diff(totals, prepend=0))
-    chosen = np.array(expected["probabilities"])[range(12), trials["choice"] - 1]
+    chosen = np.array(expected["probabilities"])[range(12), np.array(PLANETS["choices"]) - 1]
     np.testing.assert_allclose(chances, chosen.clip(1e-5), **per_choice)
 
 
@@ -120,10 +125,10 @@ def test_simulated_agents_match_the_reference_within_sampling_error(name):
     cells = REFERENCE[REFERENCE["model"] == name].groupby(["feedback", "shift"])
     for (feedback, shift), windows in cells:
         task = Shift(feedback=feedback, shift=shift)
-        agents = [
-            play_games(task, model, [Player(values, rng, task.generate(rng))]) for _ in range(200)
-        ]
-        best = np.array([own.schedule.expected.argmax(axis=1) + 1 == own.choice for own in agents])
+        games = play_games(
+            task, model, [Player(values, rng, task.generate(rng)) for _ in range(200)]
+        )
+        best = (games.schedule.expected.argmax(axis=1) + 1 == games.choice).reshape(200, -1)
         for window in windows.itertuples():
             shares = best[:, window.first_trial - 1 : window.last_trial].mean(axis=1)
             error = np.hypot(shares.std(ddof=1) / np.sqrt(len(shares)), window.se)

@@ -8,6 +8,7 @@ from scipy import stats
 from emeraldlab.models.registry import model_type
 from emeraldlab.planning.population import populations
 from emeraldlab.study.loading.loader import load_study
+from tests.support.figures import blank_figures
 
 BATTERY = """
 name = "battery"
@@ -52,12 +53,14 @@ def test_power_has_a_paired_test_and_pays_for_the_whole_session(run, battery, ou
     assert "other parts count halfway" in printed
 
 
+@blank_figures()
 def test_random_agents_give_a_paired_test_its_false_positive_rate(run, battery, out):
     run("power", battery, "--part near --model random --sizes 20 --agents 600")
     power = pd.read_csv(out / "power.csv").set_index("test")["power"]
     assert power["within"] == pytest.approx(0.05, abs=0.03)
 
 
+@blank_figures()
 def test_an_assumption_may_hold_in_some_of_each_agents_games(run, study, out):
     scoped = "--param horizon=6:inverse_temperature=0.001 --param horizon=1:inverse_temperature=5"
     run("power", study("horizon", "rounds = 16"), f"--sizes 10 --agents 60 --studies 20 {scoped}")
@@ -66,6 +69,7 @@ def test_an_assumption_may_hold_in_some_of_each_agents_games(run, study, out):
     assert 0.3 < effects.at["random", "effect"] < 0.55
 
 
+@blank_figures()
 def test_recover_plays_every_round_of_the_part(run, battery, out):
     run("recover", battery, "--part near --model random --agents 2")
     found = pd.read_csv(out / "agents.csv")["log_likelihood"]

@@ -3,6 +3,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from tests.support.figures import blank_figures
+
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reversal"
 SHORT = "[task]\ntrials = 20\n"
 SAME_TWICE = f"{SHORT}[conditions]\nshuffle_positions = [false, true]\n"
@@ -13,6 +15,7 @@ def table(out, name):
     return pd.read_csv(out / f"{name}.csv")
 
 
+@blank_figures()
 def test_random_agents_give_the_false_positive_rate_in_every_test(run, study, out):
     design = f'{SHORT}[conditions]\nshift = ["intra", "extra"]\n'
     design += 'feedback = ["immediate", "counterfactual"]'
@@ -25,6 +28,7 @@ def test_random_agents_give_the_false_positive_rate_in_every_test(run, study, ou
     assert "false-positive rate" in printed
 
 
+@blank_figures()
 def test_learners_in_conditions_that_do_not_differ_give_the_false_positive_rate(run, study, out):
     run("power", study("planets-binary", SAME_TWICE), "--sizes 10,40 --alpha 0.1")
     power = table(out, "power").set_index(["test", "n"])["power"].sort_index()
@@ -32,6 +36,7 @@ def test_learners_in_conditions_that_do_not_differ_give_the_false_positive_rate(
     assert (power["above_chance", 40] > 0.95).all()
 
 
+@blank_figures()
 def test_people_who_differ_by_condition_make_a_difference(run, study, out):
     options = f"{QUICK} --param temperature=0.2 --range shuffle_positions=true:temperature=50:100"
     printed = run("power", study("planets-binary-as-run", SAME_TWICE), options)
@@ -41,6 +46,7 @@ def test_people_who_differ_by_condition_make_a_difference(run, study, out):
     assert "temperature 50 to 100" in printed
 
 
+@blank_figures()
 def test_the_pool_grows_to_twenty_times_the_size_that_is_needed(run, study, out):
     file = study("restless", "task.trials = 10")
     assert "from 1,000 agents" in run("power", file, "--model random")
@@ -49,6 +55,7 @@ def test_the_pool_grows_to_twenty_times_the_size_that_is_needed(run, study, out)
     assert 1_000 < 20 * table(out, "sizes")["n"][0] <= agents <= 3_000
 
 
+@blank_figures()
 def test_the_cost_is_base_bonus_and_fee_for_every_condition(run, study, out):
     pay = "[pay]\nbase = 2.00\nrate = 1\ncap = 0.50\n"
     printed = run("power", study("planets-binary-as-run", SAME_TWICE + pay), f"{QUICK} --fee 30")
@@ -67,6 +74,7 @@ def test_the_cost_is_base_bonus_and_fee_for_every_condition(run, study, out):
     assert "(30%;" in printed
 
 
+@blank_figures()
 def test_the_recruiters_usual_fee_applies_unless_set(run, study):
     design = f'recruiter = "prolific"\n{SHORT}[prolific]\ncompletion_code = "C0DE1234"\n'
     assert "(33.3%;" in run("power", study("planets-binary", design), QUICK)
@@ -85,6 +93,7 @@ def test_the_shift_preset_gives_the_reports_contrasts_and_a_figure(run, out):
     assert (out / "power.pdf").read_bytes().startswith(b"%PDF")
 
 
+@blank_figures()
 def test_chosen_groups_are_compared_on_the_chosen_measure(run, study, out):
     options = f"{QUICK} --model frl --compare counterfactual feedback=delayed --measure best"
     run("power", study("shift", SHORT), options)
@@ -102,6 +111,7 @@ def test_a_window_without_trials_is_named_and_the_rest_is_tested(run, study, out
     assert "intra against extra, immediate" in set(table(out, "power")["name"])
 
 
+@blank_figures()
 def test_a_real_effect_is_not_called_a_false_positive_when_its_band_is_wide(run):
     printed = run("power", EXAMPLE, "--sizes 2 --agents 100 --studies 10 --compare 0.7 0.8")
     against_chance = printed.partition("Difference between")[0]
@@ -109,6 +119,7 @@ def test_a_real_effect_is_not_called_a_false_positive_when_its_band_is_wide(run)
     assert "false-positive" not in against_chance
 
 
+@blank_figures()
 def test_a_users_task_gives_the_same_result_on_one_core_or_two(run, out):
     alone = run("power", EXAMPLE, QUICK), table(out, "power")
     run("power", EXAMPLE, f"{QUICK} --jobs 2")

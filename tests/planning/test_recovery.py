@@ -7,6 +7,7 @@ from scipy import stats
 
 import emeraldlab
 from emeraldlab.report.statistics import rank_correlation
+from tests.support.figures import blank_figures
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reversal"
 TWIN = """
@@ -46,6 +47,7 @@ def test_distinct_models_and_their_temperatures_are_recovered(run, out):
         assert (out / f"{figure}.pdf").read_bytes().startswith(b"%PDF")
 
 
+@blank_figures()
 def test_a_parameter_without_influence_is_named_as_lost(run, study):
     # Binary contexts lie at least 2 apart, so all length scales this short act alike.
     options = "--model gp-rbf+poi --agents 40 --range length_scale=0.05:0.2"
@@ -53,6 +55,7 @@ def test_a_parameter_without_influence_is_named_as_lost(run, study):
     assert "length_scale" in section(printed, "Parameters that this design cannot recover")
 
 
+@blank_figures()
 def test_a_users_identical_models_cannot_be_told_apart(run, tmp_path, out):
     folder = shutil.copytree(EXAMPLE, tmp_path / "mine")
     with (folder / "model.py").open("a", encoding="utf-8") as file:
@@ -71,6 +74,7 @@ def test_conditions_are_kept_apart_and_an_unused_parameter_is_left_out(run, stud
     assert counts["learning_rate", "all"] == 8
 
 
+@blank_figures()
 def test_agents_depend_on_the_seed_but_not_on_the_other_models(run, study, out):
     file, found = study("planets-binary", "[task]\ntrials = 30"), []
     for options in ("", "--model kalman+poi", "--seed 1"):
@@ -79,6 +83,7 @@ def test_agents_depend_on_the_seed_but_not_on_the_other_models(run, study, out):
     assert found[0] == found[1] != found[2]
 
 
+@blank_figures()
 def test_a_pilots_fits_give_the_models_and_the_true_values(run, study, tmp_path, out):
     file, pilot = study("planets-binary", "[task]\ntrials = 30"), tmp_path / "pilot"
     trials = emeraldlab.simulate(file, "gp-rbf+poi", agents=3)

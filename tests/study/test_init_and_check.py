@@ -33,15 +33,19 @@ def edit(path, pattern, replacement):
 
 
 @pytest.mark.parametrize("preset", PRESETS)
-def test_a_new_folder_is_the_preset_even_with_every_shown_value_switched_on(tmp_path, preset):
+def test_a_new_folder_is_the_preset_even_with_every_shown_value_switched_on(
+    tmp_path, preset, monkeypatch
+):
+    monkeypatch.setattr("emeraldlab.study.summary.MAX_SCHEDULES", 24)
     folder = tmp_path / preset
     assert run("init", preset, folder).exit_code == 0
-    assert load_study(folder) == load_study(preset)
+    study = load_study(preset)
+    assert load_study(folder) == study
     assert run("check", folder).output == run("check", preset).output
 
     kept_off = r"prolific\.|mturk\.|.*# an example"
     edit(folder / "study.toml", rf"^# (?!{kept_off})", "")
-    assert load_study(folder).model_dump() == load_study(preset).model_dump()
+    assert load_study(folder).model_dump() == study.model_dump()
 
 
 def test_every_setting_is_there_with_its_description(folder):

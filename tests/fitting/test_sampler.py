@@ -74,7 +74,7 @@ def test_the_approximate_posterior_has_the_integrals_and_the_slope_that_sums_giv
     rises = [
         at(group + step).log_density - at(group - step).log_density for step in np.eye(8) / 1e5
     ]
-    assert call(slope_at, tangled(), at(group), group) == approx(np.multiply(rises, 5e4), abs=1e-5)
+    assert call(slope_at, tangled(), at(group)) == approx(np.multiply(rises, 5e4), abs=1e-5)
 
 
 @pytest.mark.parametrize("way", [carried, renewed])

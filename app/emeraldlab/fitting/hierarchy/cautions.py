@@ -14,7 +14,7 @@ from emeraldlab.fitting.hierarchy.evidence import HIGHEST_ERROR
 from emeraldlab.fitting.hierarchy.model import Hierarchy
 from emeraldlab.fitting.hierarchy.sampler import diagnostics
 from emeraldlab.fitting.hierarchy.sampler.chains import Chains
-from emeraldlab.fitting.hierarchy.sampler.diagnostics import ENOUGH_ESS, HIGHEST_R_HAT, modes
+from emeraldlab.fitting.hierarchy.sampler.diagnostics import has_two_peaks, modes
 from emeraldlab.fitting.hierarchy.sampler.population import call, expected_places
 from emeraldlab.fitting.hierarchy.settings import MAX_DRAWS
 
@@ -91,9 +91,9 @@ def _not_converged(hierarchy: Hierarchy, chains: Chains) -> tuple[str, str]:
     return (
         "not_converged",
         f"It did not converge in {chains.kept:,} draws a chain (bulk and tail ESS {int(ess.min())} "
-        f"and {int(ess_tail.min())}, need {ENOUGH_ESS}; R-hat {r_hat.max():.3f}, needs at most "
-        f"{HIGHEST_R_HAT}), so it is not ranked. Do not use its estimates. The slowest is "
-        f"{hierarchy.labels[chains.diagnostics.shares_done.argmin()]}. "
+        f"and {int(ess_tail.min())}, need {diagnostics.ENOUGH_ESS}; R-hat {r_hat.max():.3f}, needs "
+        f"at most {diagnostics.HIGHEST_R_HAT}), so it is not ranked. Do not use its estimates. The "
+        f"slowest is {hierarchy.labels[chains.diagnostics.shares_done.argmin()]}. "
         + (advice if chains.target.max_draws >= MAX_DRAWS else "Leave --max-draws out."),
     )
 
@@ -104,7 +104,7 @@ def _group_modes(hierarchy: Hierarchy, groups: Floats) -> Iterator[tuple[str, st
         centres[:, :size] = hierarchy.values(centres[:, :size])
         both = (
             f"{hierarchy.labels[n]} {centres[0, n]:.3g} or {centres[1, n]:.3g}"
-            for n in np.flatnonzero(diagnostics.has_two_peaks(groups))
+            for n in np.flatnonzero(has_two_peaks(groups))
         )
         yield (
             "two_answers",
@@ -147,18 +147,14 @@ def _people(hierarchy: Hierarchy, chains: Chains) -> Iterator[tuple[str, str]]:
     for axis, name in enumerate(hierarchy.parameters):
         met = [name in plan.free for plan in hierarchy.plans]
         draws = places[:, met, axis]
-        if torn := [
-            p.participant for p in compress(compress(people, met), diagnostics.has_two_peaks(draws))
-        ]:
+        if torn := [p.participant for p in compress(compress(people, met), has_two_peaks(draws))]:
             yield (
                 "person_two_answers",
                 f"Two separate values of {name} suit {show.count(len(torn))} "
                 f"({show.listing(torn)}). Their estimates may lie between the two.",
             )
         means = draws.mean(0)
-        if len(means) >= PEOPLE_FOR_CLUSTERS and diagnostics.has_two_peaks(
-            means - expected[met, axis]
-        ):
+        if len(means) >= PEOPLE_FOR_CLUSTERS and has_two_peaks(means - expected[met, axis]):
             yield (
                 "clusters",
                 f"People fall into two clusters of {name}, which one mu and sigma describe "

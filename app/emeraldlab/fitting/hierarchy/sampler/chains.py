@@ -93,11 +93,11 @@ def advance(work: Round) -> Draws:
             state, chances = kernels.move(state, way, *kernels.glide(state, root, pace))
             tally[:, : len(chances)] += [[1.0] * len(chances), chances]
         if jump is not None:
-            group = state.group + rng.choice([-1, 1]) * jump
-            state, _ = kernels.move(state, carried, group, kernels.mixtures(group))
+            group = state.mixtures.group + rng.choice([-1, 1]) * jump
+            state, _ = kernels.move(state, carried, kernels.mixtures(group), 0)
         shares = np.exp(state.log_weights - state.log_sums.clip(-1e300)[state.who])
         crowding += np.bincount(state.who, shares * shares) / sweeps
-        group, (place, scores) = state.group, kernels.picked(state)
+        group, (place, scores) = state.mixtures.group, kernels.picked(state)
         groups[sweep // work.thinning], places[sweep // work.thinning] = group, place
     return Draws(groups, places, tally, crowding)
 

@@ -23,7 +23,6 @@ MOST_SQUARED_MOMENTUM = 1e4
 
 
 class State(NamedTuple):
-    group: Floats
     mixtures: Mixtures
     who: Integers
     """Each particle's person, in rising order."""
@@ -52,7 +51,7 @@ class Kernels:
         mixtures, is_new = self.mixtures(group), np.ones(len(who), bool)
         particles = call(drawn, mixtures, who, self.rng)
         particles[lasts], is_new[lasts] = places, False
-        return self._weighed(group, mixtures, who, particles, scores[who], is_new)
+        return self._weighed(mixtures, who, particles, scores[who], is_new)
 
     def picked(self, state: State) -> tuple[Floats, Floats]:
         """A draw of everyone's place, with its log-likelihood."""
@@ -60,48 +59,46 @@ class Kernels:
         rows = np.lexsort((lots, state.who))[np.bincount(state.who).cumsum() - 1]
         return state.particles[rows], state.log_likelihoods[rows]
 
-    def glide(self, state: State, root: Floats, pace: Floats) -> tuple[Floats, Mixtures, float]:
+    def glide(self, state: State, root: Floats, pace: Floats) -> tuple[Mixtures, float]:
         """A Hamiltonian path on the approximate posterior: its end, and the kinetic energy lost.
 
         Its `pace` is a leap and a distance, in units of this `root` of the group's covariance.
         """
-        rng, group, mixtures = self.rng, state.group, state.mixtures
+        rng, mixtures = self.rng, state.mixtures
         distance, leap = pace[1] * rng.uniform(0.25, 1.5), pace[0] * rng.uniform(0.6, 1.4)
         leaps = min(ceil(distance / leap), MOST_LEAPS)
-        root, momentum = root * min(leap, distance / leaps), rng.standard_normal(len(group))
+        root, momentum = root * min(leap, distance / leaps), rng.standard_normal(len(root))
         before = momentum @ momentum
         for turn in range(leaps + 1):
-            push = call(slope_at, self.population, mixtures, group) @ root
+            push = call(slope_at, self.population, mixtures) @ root
             momentum += push if 0 < turn < leaps else push / 2
             if not momentum @ momentum < MOST_SQUARED_MOMENTUM:
-                return group, mixtures, -inf
+                return mixtures, -inf
             if turn < leaps:
-                mixtures = self.mixtures(group := _drift(self.population, group, root, momentum))
-        return group, mixtures, float(before - momentum @ momentum) / 2
+                mixtures = self.mixtures(_drift(self.population, mixtures.group, root, momentum))
+        return mixtures, float(before - momentum @ momentum) / 2
 
-    def move(
-        self, state: State, way: Any, group: Floats, mixtures: Mixtures, hastings: float = 0
-    ) -> tuple[State, list[float]]:
+    def move(self, state: State, way: Any, to: Mixtures, hastings: float) -> tuple[State, Any]:
         """Judges a proposal by the approximation, and then by the truth (Christen & Fox 2005).
 
         Particles follow in this `way`. It also gives the chance at each stage that was reached.
         """
-        chances = [_chance(hastings + mixtures.log_density - state.mixtures.log_density)]
+        chances = [_chance(hastings + to.log_density - state.mixtures.log_density)]
         if self.rng.random() >= chances[0]:
             return state, chances
-        particles = call(way, state.mixtures, mixtures, state.particles, state.who, self.rng)
+        particles = call(way, state.mixtures, to, state.particles, state.who, self.rng)
         is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
-        new = self._weighed(group, mixtures, state.who, particles, scores, is_new)
+        new = self._weighed(to, state.who, particles, scores, is_new)
         chances.append(_chance(float(new.log_sums.sum()) - float(state.log_sums.sum())))
         return new if self.rng.random() < chances[1] else state, chances
 
     def _weighed(
-        self, group: Floats, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any
+        self, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any
     ) -> State:
         scores[due] = self.log_likelihood(places[due], who[due])
         weights = scores - call(log_heights, self.bumps, places, who)
         sums = np.logaddexp.reduceat(weights, who.searchsorted(np.arange(who[-1] + 1)))
-        return State(group, at, who, places, scores, weights, sums)
+        return State(at, who, places, scores, weights, sums)
 
 
 def redrawn(population: Population, group: Floats, places: Floats, rng: Generator) -> Floats:

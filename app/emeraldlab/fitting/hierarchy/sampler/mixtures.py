@@ -5,7 +5,7 @@ So people can be integrated out, and the group alone has a density with a gradie
 all components of all people, in vector instructions.
 """
 
-from math import inf, log, sqrt
+from math import log, sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +20,9 @@ from emeraldlab.models import maths
 
 
 class Mixtures(NamedTuple):
-    """The first three end with axes for the person and the component. Number 0 is the group."""
+    """Three end with axes for the person and the component. Number 0 is the group's own."""
 
+    group: Floats
     bumps: Floats
     shares: Floats
     roots: Floats
@@ -69,9 +70,7 @@ def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixture
     for index, sd in enumerate(population.prior_sd):
         density -= ((group[index] - population.prior_mean[index]) / sd) ** 2 / 2
     for who in range(people):
-        least, total = inf, 0.0
-        for part in range(parts):
-            least = min(least, roots[size, size, who, part])
+        least, total = min(roots[size, size, who]), 0.0
         for part in range(parts):
             shares[who, part] *= maths.exp((least - roots[size, size, who, part]) / 2)
             total += shares[who, part]
@@ -80,12 +79,12 @@ def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixture
         # The first bump is 1, so its last cell holds only what the group gives to all of them.
         integrals[who] = log(total) + peak + (roots[size, size, who, 0] - least) / 2
         density += integrals[who]
-    return Mixtures(bumps, shares, roots, integrals, peak, density)
+    return Mixtures(group, bumps, shares, roots, integrals, peak, density)
 
 
-def slope_at(population: Population, mixtures: Mixtures, group: Floats) -> Floats:
+def slope_at(population: Population, mixtures: Mixtures) -> Floats:
     """Of `log_density`: the slope given people's places, averaged over those (Fisher 1925)."""
-    (people, parts), size = mixtures.shares.shape, len(mixtures.roots) - 1
+    (people, parts), size, group = mixtures.shares.shape, len(mixtures.roots) - 1, mixtures.group
     lanes, away = people * parts, expected_places(population, group)
     roots, weights = mixtures.roots.reshape(size + 1, size + 1, lanes), mixtures.shares.ravel()
     # A root's inverse has the mean as its last row, and a root of the covariance above that.

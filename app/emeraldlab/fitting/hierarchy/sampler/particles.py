@@ -4,7 +4,7 @@ When the group moves, particles are either `carried` or `renewed`. Both ways giv
 mixtures that are as like the old ones as can be, so that their errors largely cancel.
 """
 
-from math import inf, log
+from math import log
 from typing import Any
 
 import numpy as np
@@ -54,19 +54,19 @@ def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng:
     found, odds, parts = np.empty(particles.shape), lanes(), old.shares.shape[1]
     for n, person in enumerate(who):
         _weigh(old.bumps, person, particles[n], odds)
-        part = _picked(odds, parts, rng.random())
+        part = _picked(odds[:parts], rng.random())
         _standardise(old.roots, person, part, particles[n], found[n])
         if rng.random() * old.shares[person, part] > new.shares[person, part]:
             for part in range(parts):
                 odds[part] = larger(new.shares[person, part] - old.shares[person, part], 0.0)
-            part = _picked(odds, parts, rng.random())
+            part = _picked(odds[:parts], rng.random())
         _place(new.roots, person, part, found[n])
     return found
 
 
 def _weigh(bumps: Floats, who: int, place: Floats, odds: Floats) -> float:
     """Fills in the bumps' odds at this place, and gives the logarithm of their sum."""
-    size, parts, top, total = len(place), bumps.shape[3], -inf, 0.0
+    size, parts = len(place), bumps.shape[3]
     for part in range(parts):
         odds[part] = bumps[size, size, who, part] / -2
     for row in range(size + 1):
@@ -74,8 +74,7 @@ def _weigh(bumps: Floats, who: int, place: Floats, odds: Floats) -> float:
             product = (place[row] if row < size else 1.0) * place[column] / (1 + (row == column))
             for part in range(parts):
                 odds[part] -= product * bumps[row, column, who, part]
-    for part in range(parts):
-        top = larger(top, odds[part])
+    top, total = max(odds[:parts]), 0.0
     for part in range(parts):
         odds[part] = maths.exp(odds[part] - top)
         total += odds[part]
@@ -110,18 +109,14 @@ def _place(roots: Floats, who: int, part: int, z: Floats) -> None:
 
 
 def _draw(mixtures: Mixtures, who: int, place: Floats, rng: Any) -> None:
-    shares = mixtures.shares[who]
     for axis in range(len(place)):
         place[axis] = rng.standard_normal()
-    _place(mixtures.roots, who, _picked(shares, len(shares), rng.random()), place)
+    _place(mixtures.roots, who, _picked(mixtures.shares[who], rng.random()), place)
 
 
-def _picked(odds: Floats, parts: int, chance: float) -> int:
-    total, picked = 0.0, 0
-    for part in range(parts):
-        total += odds[part]
-    left = total * chance
-    for part in range(parts - 1):
+def _picked(odds: Floats, chance: float) -> int:
+    left, picked = chance * sum(odds), 0
+    for part in range(len(odds) - 1):
         left -= odds[part]
         picked += left > 0
     return picked

@@ -116,7 +116,7 @@ def test_the_report_shows_estimates_trust_curves_and_methods(fitted):
     for words in ("can be trusted", "σ ~ half-N(0, 1)", "Metropolis", f"lowest ESS was {lowest}"):
         assert words in page.text
     listed = page.text.rpartition("References")[2]
-    assert all(f"{name}, " in listed for name in ("Huys", "Rigoux", "Rouder", "Vehtari", "Yu"))
+    assert all(f"{name}, " in listed for name in ("Huys", "Rigoux", "Rouder", "Vehtari", "Andrieu"))
 
 
 def test_a_fit_that_stops_short_says_so_everywhere(trials, report, tmp_path):

@@ -30,8 +30,9 @@ def log_evidence(job: tuple[Target, Floats, Floats]) -> Floats:
         weights = log_likelihood(particles, who) - call(log_heights, bumps, particles, who)
         weights = (weights + mixtures.log_integrals[who]).reshape(-1, BATCH)
         sums[:, due] = np.logaddexp(sums[:, due], logsumexp([weights, 2 * weights], 2))
-        variance = np.exp(sums[1, due] - 2 * sums[0, due]) - 1 / count
-        found[due] = np.column_stack([sums[0, due] - np.log(count), np.sqrt(variance.clip(0))])
+        # One draw in so many could have had no weight, even if none here was so light.
+        variance = (np.exp(sums[1, due] - 2 * sums[0, due]) - 1 / count).clip(count**-2)
+        found[due] = np.column_stack([sums[0, due] - np.log(count), np.sqrt(variance)])
         if not len(due := due[~(found[due, 1] < WANTED_ERROR)]):
             break
     return found

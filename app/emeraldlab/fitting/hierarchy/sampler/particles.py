@@ -38,8 +38,7 @@ def renewed(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng:
     found, z = particles.copy(), np.empty(particles.shape[1])
     for n in range(len(who)):
         for tries in range(MOST_TRIES):
-            rise = _rise(old, new, who[n], found[n], z)
-            limit = rng.standard_exponential()
+            rise, limit = _rise(old, new, who[n], found[n], z), rng.standard_exponential()
             if rise > (limit if tries else -limit):
                 break
             _draw(new, who[n], found[n], rng)

@@ -50,7 +50,7 @@ def tangled():
 def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
     *_, means, sds = population = tangled()
     work = sampled(population, lambda _, who: np.zeros(len(who)), 256).next_rounds()[0]
-    work = work._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1), draws=4000, thinning=3)
+    work = work._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1), draws=6000, thinning=2)
     group, places, *_ = advance(work)
     z = (places[:, 0] - group[:, :3] + [1, 0, 0] * group[:, 3:4]) / group[:, 4:7]
     uniform = [

@@ -31,7 +31,7 @@ STARTING_SPREAD = 0.7
 STARTING_TRIES = (30, 300)
 """For everyone, and if someone's choices were impossible at all of those."""
 
-ACCEPTANCES = np.array([0.85, 0.15, 0.5])
+ACCEPTANCES = np.array([0.85, 0.2, 0.33])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
 FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 4.0)

@@ -31,13 +31,13 @@ STARTING_SPREAD = 0.7
 STARTING_TRIES = (30, 300)
 """For everyone, and if someone's choices were impossible at all of those."""
 
-ACCEPTANCES = np.array([0.85, 0.2, 0.33])
+ACCEPTANCES = np.array([0.85, 0.15, 0.5])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
 FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 4.0)
 """A glide's leap and its distance."""
 
-FEWEST_PARTICLES, FIRST_PARTICLES, MOST_PARTICLES = 2, 4, 64
+FEWEST_PARTICLES, FIRST_PARTICLES, MOST_ON_AVERAGE = 2, 4, 12
 LEAST_EFFORT, MOST_EFFORT = 200, 12_000
 """The places that bumps are fitted to. With too few they overfit, or lose a narrow mode."""
 
@@ -200,8 +200,8 @@ class Chains:
             return pace, self.counts
         # Particles go by the SD of a person's weights (Neyman 1934), until the variances sum to 1.
         sds = np.sqrt((self.counts * crowding - 1).clip(0.01))
-        counts = sds * min(more * self.counts.sum() / sds.sum(), sds.sum())
-        return pace, counts.round().astype(np.int64).clip(FEWEST_PARTICLES, MOST_PARTICLES)
+        counts = sds * min(min(more * self.counts.mean(), MOST_ON_AVERAGE) / sds.mean(), sds.sum())
+        return pace, counts.round().astype(np.int64).clip(FEWEST_PARTICLES)
 
     def _learn(self, length: int, rng: Generator) -> tuple[Floats, Any, Floats | None]:
         # Glides are shaped by the heavier mode. The other is reached by jumps.

@@ -77,7 +77,7 @@ def _weigh(bumps: Floats, who: int, place: Floats, odds: Floats) -> float:
     for part in range(parts):
         odds[part] = maths.exp(odds[part] - top)
         total += odds[part]
-    return top + log(total)
+    return float(top + log(total))
 
 
 def _rise(old: Mixtures, new: Mixtures, who: int, place: Floats, z: Floats) -> float:

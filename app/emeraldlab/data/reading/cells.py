@@ -69,11 +69,10 @@ def as_numbers_or_text(table: Table, column: str) -> pd.Series:
     cells = table.rows[column]
     if is_bool_dtype(cells):
         return cells
-    # One cell spares a column of words, or of a million timestamps, the full attempt.
-    first = "" if is_numeric_dtype(cells) else str(next(iter(cells.dropna()), "")).strip()
-    if first in MISSING or not first.strip("0123456789+-−.,eE'’ \u00a0\u202f"):
-        with suppress(UserError):
-            return as_numbers(table, column)
+    with suppress(UserError):
+        # One cell spares a column of a million timestamps the full attempt.
+        as_numbers(Table(table.rows[[column]].dropna().head(1), table.name, ";"), column)
+        return as_numbers(table, column)
     return as_text(cells)
 
 

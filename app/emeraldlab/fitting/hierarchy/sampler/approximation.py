@@ -32,6 +32,7 @@ def improved(kernels: Kernels, groups: Floats, places: Floats, effort: int) -> F
     population, rng, (people, size) = kernels.population, kernels.rng, places.shape[1:]
     # A chain that strays where the bumps are poor stays there, so outlying draws count more.
     far = ((groups - groups.mean(0)) ** 2 / (groups.var(0) + 1e-20)).max(1).clip(1) ** 1.5
+    # A batch has 46 places: 8 draws, 30 proposals and 8 changed draws.
     picked = rng.choice(len(groups), (effort // 46, 8), p=far / far.sum())
     tried = [places[picked.ravel()].swapaxes(0, 1).astype(float)]
     for batch in picked:

@@ -20,7 +20,7 @@ from emeraldlab.models import maths
 
 
 class Mixtures(NamedTuple):
-    """Three end with axes for the person and the component. Number 0 is the group's own."""
+    """Bumps, shares and roots end with axes for person and component. The first is the group."""
 
     group: Floats
     bumps: Floats

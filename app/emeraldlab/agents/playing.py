@@ -33,13 +33,16 @@ class Player(NamedTuple):
 
 def true_scene(episode: Episode, split: Sequence[str] = (), game: Mapping[str, Cell] = {}) -> Scene:
     """With options and cues as a trials file names them, and the columns to `split` by."""
-    trial: Mapping[str, Any] = episode.trial
-    named = {"identities": trial.get("offer"), "cue": trial.get("cue")}
+    scene, trial = episode.scene(), episode.trial
+    if "offer" in trial:
+        scene["identities"] = trial["offer"]
+    if trial.get("cue"):
+        scene["cue"] = trial["cue"]
     if split:
-        given = {name: trial[name] for name in ("cue", "feedback") if name in trial}
+        given = {name: trial.get(name) for name in ("cue", "feedback") if name in trial}
         known = {**game, "game_trial": episode.number, **given, **trial["cues"], **trial["hidden"]}
-        named["columns"] = _split_columns(split, known)
-    return episode.scene() | {key: value for key, value in named.items() if value}
+        scene["columns"] = _split_columns(split, known)
+    return scene
 
 
 def _split_columns(split: Sequence[str], known: Mapping[str, Any]) -> dict[str, Any]:
@@ -93,7 +96,7 @@ def _unplayed(task: Task, schedule: Schedule, players: Sequence[Player]) -> Tria
 
 def play_stepwise(task: Task, model: BoundModel, players: Sequence[Player]) -> Played:
     """Makes the calls to the task that the server makes for a person."""
-    outcomes: list[Outcome] = []
+    ended: list[Outcome] = []
     times = []
     for values, rng, drawn, game in players:
         plan, split = schedule_of(task, [drawn]).trials(), columns_of(values)
@@ -103,8 +106,8 @@ def play_stepwise(task: Task, model: BoundModel, players: Sequence[Player]) -> P
         agent, episode = model.agent(values, task, rng, foreseen), Episode(task, plan)
         while not episode.is_over:
             outcome = episode.answer(agent.choose(true_scene(episode, split, game)))
-            outcomes.append(outcome)
+            ended += [outcome] if outcome.played else []
             agent.learn(outcome.choice, outcome.feedback)
             times.append(agent.rt_ms)
-    played = Played.of(outcomes, task.steps)
+    played = Played.of(ended, task.steps)
     return replace(played, rt_ms=np.array(times, float)) if model.uses_times else played

@@ -34,8 +34,8 @@ from emeraldlab.study.drawing import Round, draw_rounds
 from emeraldlab.study.loading.loader import load_study
 from emeraldlab.study.schema.frozen import Study
 
-OUTCOMES_PER_BATCH = 150_000
-"""Trials times options."""
+OUTCOMES_PER_BATCH, STEP_COST = 150_000, 60
+"""Trials times options. A trial that is played step by step counts as so many more."""
 
 # Below this, starting workers takes longer than the work.
 BATCHES_WORTH_WORKERS = 10
@@ -179,10 +179,10 @@ def _batches(
     prefix, conditions = "", len(study.levels)
     value_sets = cache(lambda model: _value_sets(model, params, agents, conditions))
     for place, condition in enumerate(study.levels):
-        casts, options = {}, 0
+        casts, cost = {}, 0
         for part in study.task_parts:
             tasks = study.tasks_of(part, condition)
-            options = max(options, *(task.options for task in tasks))
+            cost = max(cost, *(STEP_COST * t.depends_on_choices() + t.options for t in tasks))
             if model := models.get(part.name):
                 casts[part.name] = Cast(model := model.suited(tasks), value_sets(model))
             else:
@@ -193,7 +193,7 @@ def _batches(
             described = repr((study.name, lead.model.name, lead.sets, seed))
             prefix = "sim-" + hashlib.sha256(described.encode()).hexdigest()[:8]
         numbers = range(place * agents, (place + 1) * agents)
-        size = max(OUTCOMES_PER_BATCH // (study.trials(condition) * options), 1)
+        size = max(OUTCOMES_PER_BATCH // (study.trials(condition) * cost), 1)
         for n in range(0, agents, size):
             yield Batch(study, condition, casts, seed, prefix, numbers[n : n + size], numbers[0])
 

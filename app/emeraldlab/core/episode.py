@@ -117,9 +117,9 @@ class Episode:
             "game_trial": self.number,
             "game_trials": self.task.trials - self.progress.skipped,
             "step": self.step,
-            "observation": self.observation,
+            "observation": self.task.observe(trial["cues"]),
             "layout": trial["layout"],
-            "available": list(self.available),
+            "available": list(available(self.trial)),
         }
         for key, name in _SHOWN_AS.items():
             if key in trial:
@@ -136,7 +136,7 @@ class Episode:
         following, played, items = before.planned + 1, offered, {}
         if self._adapts:
             if choice and self.step < task.steps:
-                self.progress = before._replace(earlier=(*before.earlier, choice))
+                self.progress = Progress(*before[:-1], (*before.earlier, choice))
                 return Outcome(before, planned, offered, choice)
             if choice:
                 memory = task.remember(memory, offered, (*before.earlier, choice))
@@ -164,9 +164,10 @@ class Episode:
     def _record(self, last: PlannedTrial, items: Mapping[str, Any]) -> PlannedTrial:
         played: Any = {**last, "hidden": {**last["hidden"], **items}} if items else last
         if self.progress.earlier:
-            first = self._adapted(()).items()
-            played = {key: value for key, value in played.items() if key not in _OF_FIRST_STEP}
-            played |= {key: value for key, value in first if key in _OF_FIRST_STEP}
+            first: Any = self._adapted(())
+            played = played | {key: first[key] for key in _OF_FIRST_STEP if key in first}
+            if "available" not in first:
+                played.pop("available", None)
         return cast(PlannedTrial, played)
 
     def _reveal(self, trial: PlannedTrial, choice: int | None, is_last: bool) -> tuple[Any, float]:

@@ -218,7 +218,7 @@ def from_trials(trials: Sequence[PlannedTrial]) -> Schedule:
     rows = cast(Sequence[dict[str, Any]], trials)
     listed: Listed = {key: [row.get(key) for row in rows] for key in set().union(*rows)}
     for group in ("cues", "hidden"):
-        listed[group] = {name: [row[group][name] for row in rows] for name in rows[0][group]}
+        listed[group] = {name: [row[name] for row in listed[group]] for name in rows[0][group]}
     return from_listed(listed)
 
 

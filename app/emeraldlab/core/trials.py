@@ -169,9 +169,8 @@ class Played:
     @classmethod
     def of(cls, outcomes: Iterable[Outcome], steps: int) -> Self:
         ended = [outcome for outcome in outcomes if outcome.played]
-        choices = np.zeros((len(ended), steps), np.int64)
-        for row, outcome in zip(choices, ended, strict=True):
-            row[: len(outcome.choices)] = [choice or 0 for choice in outcome.choices]
+        made = [(*each.before.earlier, each.choice or 0, *[0] * steps)[:steps] for each in ended]
+        choices = np.array(made, np.int64).reshape(-1, steps)
         schedule = from_trials([outcome.played for outcome in ended if outcome.played])
         numbers = np.array([outcome.before.planned - outcome.before.skipped for outcome in ended])
         return cls(schedule, numbers, choices, *amounts_shown([each.feedback for each in ended]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import isnan, nan
 from typing import Any, Self
 
@@ -100,7 +101,11 @@ class Stepper(Agent):
         self.recipe, self.values, self.steps = model.recipe, values, task.steps
         self.learnt_from, self.split = profile(task).briefing.learnt_from, columns_of(values)
         self.uses = used_by(self.recipe, [*profile(task).traits.offers, "stakes"])
+        has_cues = "cues" in profile(task).traits.offers
         self.has_contexts, self.uses_times = self.recipe.has_contexts, model.uses_times
+        self.is_uniform = not (self.uses & STIMULI or self.has_contexts or self.split or has_cues)
+        """Whether all trials are laid out alike, so that there is nothing to foresee."""
+        plan = () if self.is_uniform else plan
         self.scenes = [by_option(s, task.options) for s in plan for _ in range(self.steps)]
         self.row = self.caught_up = 0
         self.is_stale = True
@@ -181,7 +186,7 @@ class Stepper(Agent):
 
     def _run(self, row: int, phases: int) -> None:
         self.runner.finite(flow.step, self.caught_up, row, phases)
-        self.caught_up = max(self.caught_up, row)
+        self.caught_up = row if row > self.caught_up else self.caught_up
 
     def _key(self, scene: Scene) -> Any:
         """What the layout of other rows depends on."""
@@ -199,12 +204,13 @@ class Stepper(Agent):
         # Where nothing is foreseen, the next trials are taken to be like the last.
         last = self.scenes[-1]
         self.scenes += [last] * (-len(self.scenes) % steps)
-        for ahead in range(1, 1 if len(self.scenes) > done + steps else 20):
+        left = last["game_trials"] - last["game_trial"] if self.is_uniform else 19
+        for ahead in range(1, 1 if len(self.scenes) > done + steps else 1 + left):
             self.scenes += [last | {"game_trial": last["game_trial"] + ahead}] * steps
         scenes = self.scenes[::steps]
-        count, offered = len(scenes), np.zeros((len(scenes), options), np.bool_)
-        for line, scene in zip(offered, scenes, strict=True):
-            line[np.subtract(scene["available"], 1)] = True
+        count, offers = len(scenes), [scene["available"] for scene in scenes]
+        offered = np.zeros((count, options), np.bool_)
+        offered[np.arange(count).repeat([*map(len, offers)]), np.array([*chain(*offers)]) - 1] = 1
         blank, ones = np.full(count, nan), np.ones(count, np.int64)
         columns = {
             **dict.fromkeys(("shown_reward", "shown_block_total", self.learnt_from), blank),

@@ -162,7 +162,7 @@ def stimuli_in(observation: Observation) -> Stimuli:
 def state_in(observation: Observation) -> int:
     """Where a trial's earlier choices led, from 0, or -1 if it does not say."""
     state = observation.get("state")
-    number = float(state) if isinstance(state, Real) else 0.0
+    number = float(state) if isinstance(state, (int, Real)) else 0.0
     return int(number) - 1 if number.is_integer() and number > 0 else -1
 
 

@@ -155,7 +155,7 @@ def test_a_wrong_path_is_named(tmp_path):
 
 
 def test_parameters_are_named_finite_numbers():
-    command = click.command()(parameter_option(lambda parameters: parameters))
+    command = click.command()(parameter_option(lambda params: params))
 
     def parse(*pairs):
         return command([f"--param={pair}" for pair in pairs], standalone_mode=False)

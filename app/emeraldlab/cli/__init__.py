@@ -15,6 +15,7 @@ from emeraldlab.core.errors import UserError
 from emeraldlab.core.files import lacks_room
 
 _INVOKED = "emeraldlab.invoked"
+_HELP = {"help_option_names": ["-h", "--help"], "show_default": True}
 
 # Each is `command` in the module of its name, or `NAME_command` in the one that it shares.
 _SHARED = dict.fromkeys(("credentials", "export", "backup", "restore", "share"), "database")
@@ -98,7 +99,7 @@ def _places_written(ctx: click.Context) -> str:
     return " or ".join(str(place) for place in (out, tempfile.tempdir) if place)
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, context_settings=_HELP)
 @click.version_option(__version__, prog_name="emeraldlab")
 def main() -> None:
     """Run reward-learning experiments online, and model the results."""

@@ -32,7 +32,7 @@ def _amount(name: str, highest: float, default: float, help: str) -> Callable[[C
     return click.option(name, type=kind, callback=a_number, default=default, help=help)
 
 
-@click.command("bots", context_settings={"show_default": True})
+@click.command("bots")
 @click.argument("url")
 @click.option("--token", help=f"The API token. Default: {TOKEN_VARIABLE}.")
 @one_model_option("A model's name, a .py file, or random (the default).", RANDOM)
@@ -52,7 +52,7 @@ def command(
     url: str,
     token: str | None,
     model: str,
-    parameters: dict[str, float],
+    params: dict[str, float],
     correlation: str | None,
     study: str | None,
     number: int,
@@ -64,14 +64,14 @@ def command(
     Bots touch no quota, payment or default export. The exit status is 1 if a bot got stuck, or
     if the export differs from what a bot was told.
     """
-    if model == RANDOM and parameters:
+    if model == RANDOM and params:
         raise UserError("--param needs a --model: random choices have no parameters.")
     if study:
         # It makes the study's own task known.
         model_files(study)
     crowd = Crowd(url, token or token_for(url))
     latest = crowd.versions[max(crowd.versions)]
-    policies = {} if model == RANDOM else _policies(latest, model, parameters, study)
+    policies = {} if model == RANDOM else _policies(latest, model, params, study)
     manner = Manner(policies, correlation=_tie(correlation, policies), **habits)
     with showing_progress("Playing", number) as advance:
         run = crowd.play(manner, number, concurrency, advance)

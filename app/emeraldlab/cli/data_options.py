@@ -7,7 +7,7 @@ import click
 
 from emeraldlab.cli.options import echo_left_out, pairs_option, part_option, together
 from emeraldlab.core.formatting import count
-from emeraldlab.data.sources.opening import Data, Reading, open_data, open_visits
+from emeraldlab.data.sources.opening import Data, Reading, open_data
 
 _rows_option = partial(pairs_option, metavar="COLUMN=VALUE", read=str, join="{},{}".format)
 data_options = together(
@@ -59,13 +59,6 @@ def open_aloud(source: str, options: dict[str, Any]) -> Data:
     data = open_data(source, **take_reading(options))
     echo_reading(data)
     return data
-
-
-def open_visits_aloud(first: str, second: str, options: dict[str, Any]) -> tuple[Data, Data]:
-    visits = open_visits(first, second, **take_reading(options))
-    for visit in visits:
-        echo_reading(visit)
-    return visits
 
 
 def echo_reading(*parts: Data) -> None:

@@ -72,9 +72,7 @@ def credentials_command(which: str) -> None:
 @click.command("export")
 @click.argument("name")
 @out_file_option
-@click.option(
-    "--table", type=click.Choice(_FILES), default="trials", show_default=True, help="What to write."
-)
+@click.option("--table", type=click.Choice(_FILES), default="trials", help="What to write.")
 @click.option(
     "--transcripts", is_flag=True, help="Write each session as text, in JSON lines, not a table."
 )

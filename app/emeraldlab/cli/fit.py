@@ -5,11 +5,12 @@ from typing import Any
 import click
 
 from emeraldlab.cli import modelling
-from emeraldlab.cli.data_options import data_options, open_aloud, open_visits_aloud
+from emeraldlab.cli.data_options import data_options, echo_reading, take_reading
 from emeraldlab.cli.fit_summary import echo_summary
 from emeraldlab.cli.options import FOLDER, echo_left_out, pairs_option, parameter_option
 from emeraldlab.core.errors import NOT_CONVERGED
 from emeraldlab.core.formatting import count
+from emeraldlab.data.sources.opening import open_data, open_visits
 from emeraldlab.fitting.hierarchy.verdicts import Untrustworthy
 from emeraldlab.fitting.maximum_likelihood.estimation import Cuts
 from emeraldlab.fitting.preparation import prepare
@@ -31,6 +32,7 @@ INTERRUPTED = 130
 @click.option(
     "--cuts",
     default="auto",
+    show_default=False,
     callback=lambda _context, _option, text: _cuts(text),
     help="What is held out: games (each in turn), paper (eight trials), all, none, or a list of "
     "trials such as 20,40,60.  [default: paper, or games where the task asks for that]",
@@ -61,7 +63,6 @@ INTERRUPTED = 130
 @data_options
 def command(
     sources: tuple[str, ...],
-    parameters: dict[str, float],
     out: Path | None,
     retest: bool,
     report: bool,
@@ -77,19 +78,21 @@ def command(
     if out is None and not check:
         raise click.UsageError("Missing option '--out'.")
     check_sources(sources, retest, out)
-    first, last = sources[0], sources[-1]
-    visits = open_visits_aloud(first, last, options) if retest else [open_aloud(first, options)]
+    first, last, reading = sources[0], sources[-1], take_reading(options)
+    visits = open_visits(first, last, **reading) if retest else [open_data(first, **reading)]
+    for visit in visits:
+        echo_reading(visit)
     opened = joined_visits(*visits) if retest else visits[0]
     options["hierarchical"] |= retest
     if check or out is None:
         asked = {k: v for k, v in options.items() if k not in ("jobs", "scheduler", "endpoint")}
-        work = prepare(opened, params=parameters, **asked)
+        work = prepare(opened, **asked)
         click.echo(f"Ready to fit {count(len(work.plans), 'model')} to {count(len(work.people))}.")
         return
     try:
         # The summary says what Python's callers are warned of.
         with warnings.catch_warnings(action="ignore", category=Untrustworthy):
-            result = fit(opened, out=out, params=parameters, progress=True, **options)
+            result = fit(opened, out=out, progress=True, **options)
     except KeyboardInterrupt:
         click.echo("\nStopped. The same command resumes where it stopped.", err=True)
         raise SystemExit(INTERRUPTED) from None

@@ -31,11 +31,12 @@ bounds_option = pairs_option(
 
 
 models_option = partial(click.option, "--model", "models", multiple=True, metavar="MODEL")
+agents_option = partial(click.option, "--agents", type=click.IntRange(1))
 endpoint_option = click.option(
     "--endpoint", metavar="URL", help="The OpenAI-compatible server of a model llm:NAME."
 )
 seed_option = click.option(
-    "--seed", type=click.IntRange(0), default=0, show_default=True, help="Decides all random draws."
+    "--seed", type=click.IntRange(0), default=0, help="Decides all random draws."
 )
 jobs_option = click.option(
     "--jobs", type=click.IntRange(1), help="Processes to use.  [default: one per core]"

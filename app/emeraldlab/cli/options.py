@@ -80,7 +80,7 @@ def finite(text: str) -> float:
 
 
 parameter_option = pairs_option(
-    "--param", "parameters", metavar="NAME=NUMBER", help="Set a model's parameter.", read=finite
+    "--param", "params", metavar="NAME=NUMBER", help="Set a model's parameter.", read=finite
 )
 
 

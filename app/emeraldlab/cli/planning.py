@@ -156,17 +156,12 @@ def _correlations(_context: Context, _option: Parameter, texts: Sequence[str]) -
 @click.option(
     "--sizes",
     default=",".join(map(str, Question.sizes)),
-    show_default=True,
     callback=_sizes,
     metavar="N,N,...",
     help="Participants per condition.",
 )
-@click.option(
-    "--power", default=Question.power, show_default=True, callback=_share, help="The wanted power."
-)
-@click.option(
-    "--alpha", default=Question.alpha, show_default=True, callback=_share, help="The tests' level."
-)
+@click.option("--power", default=Question.power, callback=_share, help="The wanted power.")
+@click.option("--alpha", default=Question.alpha, callback=_share, help="The tests' level.")
 @click.option(
     "--compare",
     nargs=2,
@@ -197,16 +192,13 @@ def _correlations(_context: Context, _option: Parameter, texts: Sequence[str]) -
     metavar="PERCENT",
     help="The platform's fee on base pay and bonus. Default: the recruiter's usual one.",
 )
-@click.option(
-    "--agents",
-    type=click.IntRange(1),
-    help=f"Per condition. Default: {FIRST_POOL:,}, or {POOL_PER_PERSON} times the size needed.",
+@modelling.agents_option(
+    help=f"Per condition. Default: {FIRST_POOL:,}, or {POOL_PER_PERSON} times the size needed."
 )
 @click.option(
     "--studies",
     type=click.IntRange(10, MAX_STUDIES),
     default=Question.studies,
-    show_default=True,
     help="Simulated studies of each size.",
 )
 @run_options
@@ -223,13 +215,7 @@ def power_command(study: str, out: Path, run: Run, **asked: Any) -> str:
 @modelling.models_option(
     help="A model to simulate and fit. May be repeated. Default: the pilot's, or else all."
 )
-@click.option(
-    "--agents",
-    type=click.IntRange(1),
-    default=30,
-    show_default=True,
-    help="Agents of each model in each condition.",
-)
+@modelling.agents_option(default=30, help="Agents of each model in each condition.")
 @options.part_option
 @population_options
 @modelling.bounds_option
@@ -247,11 +233,9 @@ def recover_command(
 
 
 @click.command("replicate")
-@click.option(
-    "--agents",
+@modelling.agents_option(
     type=click.IntRange(10),
     default=2_000,
-    show_default=True,
     help="Agents of each model in each condition. The paper has 200.",
 )
 @run_options

@@ -26,7 +26,7 @@ from emeraldlab.fitting.prediction import predict
 @jobs_option
 @out_file_option
 @data_options
-def command(data: str, parameters: dict[str, float], out: Path, **options: Any) -> None:
+def command(data: str, out: Path, **options: Any) -> None:
     """Give a model's beliefs, choice probabilities and prediction errors on every trial of DATA.
 
     DATA is a trials file, a workbook, a folder of files, an export URL or a share folder.
@@ -34,7 +34,7 @@ def command(data: str, parameters: dict[str, float], out: Path, **options: Any) 
     for source in filter(None, (data, options["fits"])):
         refuse_overwriting(source, out)
     opened, journal = open_aloud(data, options), journal_beside(out)
-    table = predict(opened, params=parameters, progress=True, journal=journal, **options)
+    table = predict(opened, progress=True, journal=journal, **options)
     write_table(out, table)
     total = table["log_likelihood"].sum()
     click.echo(f"Wrote {out}: {len(table):,} choices with a log-likelihood of {total:.4f}.")

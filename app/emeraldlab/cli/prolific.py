@@ -9,21 +9,9 @@ from emeraldlab.cli.options import study_link
 from emeraldlab.lab.money.ledger import amount
 from emeraldlab.lab.prolific import comparison, listing, spending
 from emeraldlab.lab.prolific.demographics import MAX_BYTES, join_demographics
-from emeraldlab.lab.prolific.spending import Quote
 from emeraldlab.lab.records.lab import Lab, Version, open_lab
 
 _yes = click.option("--yes", is_flag=True, help="Spend the total shown without asking.")
-
-
-def _of_study(action: Callable[..., None]) -> Callable[..., None]:
-    """The action gets the lab and the study's version in place of NAME."""
-
-    @wraps(action)
-    def run(name: str, **arguments: Any) -> None:
-        with open_lab() as lab:
-            action(lab, lab.current(name), **arguments)
-
-    return click.argument("name")(run)
 
 
 @click.group("prolific")
@@ -35,8 +23,18 @@ def command() -> None:
     """
 
 
-@command.command()
-@_of_study
+def _subcommand(action: Callable[..., None]) -> click.Command:
+    """The action gets the lab and the study's version in place of NAME."""
+
+    @wraps(action)
+    def run(name: str, **arguments: Any) -> None:
+        with open_lab() as lab:
+            action(lab, lab.current(name), **arguments)
+
+    return command.command()(click.argument("name")(run))
+
+
+@_subcommand
 @click.option("--url", required=True, help="The server's public address: https://lab.example.org")
 @click.option("--title", required=True, help="The title that participants see.")
 @click.option("--description", required=True, help="The description that participants see.")
@@ -50,8 +48,7 @@ def draft(lab: Lab, version: Version, url: str, again: bool, **details: Any) -> 
     click.echo(listing.create_draft(lab, version, link, listing.Draft(**details), again))
 
 
-@command.command()
-@_of_study
+@_subcommand
 @click.argument("prolific_study")
 def link(lab: Lab, version: Version, prolific_study: str) -> None:
     """Use the study with this ID or address on Prolific."""
@@ -59,8 +56,7 @@ def link(lab: Lab, version: Version, prolific_study: str) -> None:
     click.echo(f"Linked {version.study.name} to {found.name!r} ({found.id}).")
 
 
-@command.command()
-@_of_study
+@_subcommand
 def compare(lab: Lab, version: Version) -> None:
     """Compare Prolific's submissions with the sessions here."""
     result = comparison.Comparison(lab, version)
@@ -77,8 +73,7 @@ def compare(lab: Lab, version: Version) -> None:
         click.echo(f"Places to add on Prolific: {result.places_to_add}")
 
 
-@command.command()
-@_of_study
+@_subcommand
 @_yes
 def approve(lab: Lab, version: Version, yes: bool) -> None:
     """Approve everyone who finished and awaits review."""
@@ -87,8 +82,7 @@ def approve(lab: Lab, version: Version, yes: bool) -> None:
         click.echo(spending.approve(lab, version, quote.ticket))
 
 
-@command.command()
-@_of_study
+@_subcommand
 @_yes
 def pay(lab: Lab, version: Version, yes: bool) -> None:
     """Pay the bonuses that are owed and in no batch yet."""
@@ -97,8 +91,7 @@ def pay(lab: Lab, version: Version, yes: bool) -> None:
         click.echo(spending.pay_bonuses(lab, version, quote.ticket))
 
 
-@command.command()
-@_of_study
+@_subcommand
 @click.option(
     "--release",
     type=int,
@@ -114,8 +107,7 @@ def reconcile(lab: Lab, version: Version, release: int | None) -> None:
         click.echo("\n".join(map(str, findings)) or "No sent batch is waiting.")
 
 
-@command.command()
-@_of_study
+@_subcommand
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 def demographics(lab: Lab, version: Version, file: Path) -> None:
     """Join Prolific's demographic export on. It needs no token."""
@@ -124,7 +116,7 @@ def demographics(lab: Lab, version: Version, file: Path) -> None:
         click.echo(join_demographics(lab, version.study_id, content, str(file)))
 
 
-def _agreed(quote: Quote, yes: bool, otherwise: str) -> bool:
+def _agreed(quote: spending.Quote, yes: bool, otherwise: str) -> bool:
     for account, reason in quote.held_back:
         click.echo(
             f"Held back: {account.code}, {amount(account.cents, account.currency)}. {reason}"

@@ -9,12 +9,13 @@ from emeraldlab.web.server import announce_links, authority, run
 
 @click.command("serve")
 @click.argument("studies", nargs=-1, metavar="[STUDY]...")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Address to listen on.")
+@click.option("--host", default="127.0.0.1", help="Address to listen on.")
 @click.option(
     "--port",
     type=click.IntRange(1, 65535),
     envvar="PORT",
     default=8000,
+    show_default=False,
     help="Port to listen on.  [default: PORT, or 8000]",
 )
 @click.option(

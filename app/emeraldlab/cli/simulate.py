@@ -1,12 +1,14 @@
 from pathlib import Path
+from typing import Any
 
 import click
 
 from emeraldlab.agents.language_models.chat import journal_beside
 from emeraldlab.agents.simulation import players_for, simulated
 from emeraldlab.agents.sitting import table_of
-from emeraldlab.cli.modelling import endpoint_option, jobs_option, seed_option
+from emeraldlab.cli.modelling import agents_option, endpoint_option, jobs_option, seed_option
 from emeraldlab.cli.options import one_model_option, out_file_option, parameter_option
+from emeraldlab.core.formatting import count
 from emeraldlab.data.result_tables import write_pieces
 
 
@@ -14,33 +16,21 @@ from emeraldlab.data.result_tables import write_pieces
 @click.argument("study")
 @one_model_option("A name such as gp-rbf+ucb, or a Python file with your own.", required=True)
 @parameter_option
-@click.option(
-    "--agents", type=click.IntRange(1), default=100, show_default=True, help="Agents per condition."
-)
+@agents_option(default=100, help="Agents per condition.")
 @endpoint_option
 @click.option("--dry-run", is_flag=True, help="Only show a language model's prompt and calls.")
 @seed_option
 @jobs_option
 @out_file_option
-def command(
-    study: str,
-    model: str,
-    parameters: dict[str, float],
-    agents: int,
-    endpoint: str | None,
-    dry_run: bool,
-    seed: int,
-    jobs: int | None,
-    out: Path,
-) -> None:
+def command(endpoint: str | None, dry_run: bool, jobs: int | None, out: Path, **asked: Any) -> None:
     """Let a model's agents play STUDY, and write their trials as an export would.
 
     STUDY is a preset's name, a study folder or a study.toml.
     """
     if dry_run:
-        click.echo(players_for(study, model, parameters, agents, seed).estimate()[1])
+        click.echo(players_for(**asked).estimate()[1])
         return
-    server = endpoint, journal_beside(out)
-    columns, runs = simulated(study, model, parameters, agents, seed, jobs, True, *server)
+    journal = journal_beside(out)
+    columns, runs = simulated(**asked, jobs=jobs, shown=True, endpoint=endpoint, journal=journal)
     write_pieces(out, (table_of(pieces, columns) for pieces in runs))
-    click.echo(f"Wrote {out}: {agents:,} agent{'s' * (agents > 1)} per condition.")
+    click.echo(f"Wrote {out}: {count(asked['agents'], 'agent')} per condition.")

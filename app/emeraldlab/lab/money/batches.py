@@ -12,7 +12,7 @@ from sqlalchemy import Text, cast, delete, false, func, insert, literal, select,
 
 from emeraldlab.core.errors import Refusal
 from emeraldlab.lab.money import ledger
-from emeraldlab.lab.money.ledger import IN_FLIGHT, UNPAID, Account, Balance, Batch, BatchState
+from emeraldlab.lab.money.ledger import IN_FLIGHT, Account, Batch, BatchState
 from emeraldlab.lab.records import audit
 from emeraldlab.lab.records.deletion import scrub_ids
 from emeraldlab.lab.records.lab import Lab
@@ -38,9 +38,7 @@ def make_batches(
     owed = ledger.owed_accounts(lab, study_id)
     listed = [one for one in owed if not one.obstacle and (with_held or not one.held)]
     payable = ledger.with_payments(func.aggregate_strings(cast(sessions.c.id, Text), " ")).where(
-        sessions.c.study_id == study_id,
-        ledger.balance_column() == Balance.OWED.value,
-        identities.c.platform_id.is_not(None),
+        sessions.c.study_id == study_id, ledger.IS_OWED, identities.c.platform_id.is_not(None)
     )
     with lab.write_study(study_id):
         # As one value: fetching rows one by one takes long while other threads are busy.
@@ -134,9 +132,7 @@ def _record(lab: Lab, batch: Batch, event: str, **detail: Any) -> None:
 def forget_erased(lab: Lab, study_id: int) -> None:
     """Someone erased while unpaid keeps their ID only until their bonus is settled."""
     settled = ledger.with_payments(sessions.c.id).where(
-        sessions.c.study_id == study_id,
-        sessions.c.erased_at.is_not(None),
-        ledger.balance_column().not_in(UNPAID),
+        sessions.c.study_id == study_id, sessions.c.erased_at.is_not(None), ~ledger.IS_UNPAID
     )
     with lab.write():
         if removed := forget_ids(lab, settled.correlate(None)):

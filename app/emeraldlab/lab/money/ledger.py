@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from sqlalchemy import BigInteger, ColumnElement, Select, and_, case, cast, func, select
+from sqlalchemy import BigInteger, Select, and_, case, cast, func, select
 
 from emeraldlab.core.errors import Refusal
 from emeraldlab.core.records import Source, Status
@@ -89,19 +89,20 @@ class Batch:
     cents: int
 
 
-def balance_column() -> ColumnElement[str]:
-    """Each ended session's Balance, for a query from `sessions` through `with_payments`."""
-    unbatched = payments.c.session_id.is_(None)
-    # Someone who has their ID erased at once, rather than after payment, gives the bonus up.
-    forgone = and_(sessions.c.erased_at.is_not(None), identities.c.platform_id.is_(None))
-    return case(
-        (sessions.c.bonus_cents == 0, Balance.NOTHING_OWED.value),
-        (and_(unbatched, forgone), Balance.WAIVED.value),
-        (unbatched, Balance.OWED.value),
-        (batches.c.state == BatchState.WAIVED.value, Balance.WAIVED.value),
-        (payments.c.settled, Balance.PAID.value),
-        else_=Balance.IN_A_BATCH.value,
-    )
+_unbatched = payments.c.session_id.is_(None)
+# Someone who has their ID erased at once, rather than after payment, gives the bonus up.
+_forgone = and_(sessions.c.erased_at.is_not(None), identities.c.platform_id.is_(None))
+_balance = case(
+    (sessions.c.bonus_cents == 0, Balance.NOTHING_OWED.value),
+    (and_(_unbatched, _forgone), Balance.WAIVED.value),
+    (_unbatched, Balance.OWED.value),
+    (batches.c.state == BatchState.WAIVED.value, Balance.WAIVED.value),
+    (payments.c.settled, Balance.PAID.value),
+    else_=Balance.IN_A_BATCH.value,
+)
+"""Each ended session's Balance, for a query from `sessions` through `with_payments`."""
+IS_OWED = _balance == Balance.OWED.value
+IS_UNPAID = _balance.in_(UNPAID)
 
 
 def with_payments(*columns: Any) -> Select[*tuple[Any, ...]]:
@@ -118,7 +119,7 @@ def accounts(lab: Lab, study_id: int, *only: Any) -> list[Account]:
         *sessions.c["id", "code", "bonus_cents", "version_id"],
         *identities.c["person_hash", "platform_id", "visit_id"],
         session_status,
-        balance_column().label("balance"),
+        _balance.label("balance"),
         *batches.c["number", "state"],
         held_bonuses.c.reason,
     ).outerjoin(held_bonuses, held_bonuses.c.session_id == sessions.c.id)
@@ -127,7 +128,7 @@ def accounts(lab: Lab, study_id: int, *only: Any) -> list[Account]:
 
 
 def owed_accounts(lab: Lab, study_id: int, *only: Any) -> list[Account]:
-    return accounts(lab, study_id, balance_column() == Balance.OWED.value, *only)
+    return accounts(lab, study_id, IS_OWED, *only)
 
 
 def restored_at(lab: Lab) -> float:
@@ -137,9 +138,8 @@ def restored_at(lab: Lab) -> float:
 
 def owed_from_backup(lab: Lab, study_id: int) -> int:
     """How many are owed here who may have been paid between a backup and its restoration."""
-    owed = with_payments(func.count()).where(balance_column() == Balance.OWED.value)
     earlier = sessions.c.study_id == study_id, sessions.c.started_at < restored_at(lab)
-    return lab.scalar(owed.where(*earlier)) or 0
+    return lab.scalar(with_payments(func.count()).where(IS_OWED, *earlier)) or 0
 
 
 def members(lab: Lab, batch: Batch) -> list[Account]:

@@ -135,9 +135,7 @@ def _has_id(lab: Lab, identifier: str) -> ColumnElement[bool]:
 def read_holdings(lab: Lab, study_id: int) -> Row[Any]:
     """How many platform IDs a study holds, and who still needs theirs."""
     of_study = members_of(study_id)
-    unpaid = ledger.with_payments(func.count()).where(
-        of_study, ledger.balance_column().in_(ledger.UNPAID)
-    )
+    unpaid = ledger.with_payments(func.count()).where(of_study, ledger.IS_UNPAID)
     unfinished = sessions.c.ending.is_(None)
     active = sessions.c.idle_at >= time.time()
     # One statement, so that someone who finishes meanwhile is counted as playing or as unpaid.
@@ -168,9 +166,7 @@ def purge(lab: Lab, version: Version) -> tuple[int, bool]:
     removed = 0
     for some in in_steps(everyone, _PEOPLE_AT_A_TIME):
         # Someone who had timed out may have come back meanwhile, and be owed a bonus.
-        unpaid = ledger.with_payments(sessions.c.id).where(
-            ledger.balance_column().in_(ledger.UNPAID)
-        )
+        unpaid = ledger.with_payments(sessions.c.id).where(ledger.IS_UNPAID)
         with lab.write():
             owed = set(lab.scalars(unpaid.where(sessions.c.id.in_(some))))
             removed += forget_ids(lab, set(some) - owed)

@@ -32,9 +32,6 @@ class Offer:
     file: Path | None
     """Its `study.toml`. A bare preset has none, and is listed on the front page as a demo."""
 
-    asked_for: bool = True
-    """False for the gallery's demos, which give way to the lab's own study of their name."""
-
 
 def load_offers(references: Sequence[str | Path]) -> list[Offer]:
     """The studies named, or every preset where none is."""
@@ -42,7 +39,7 @@ def load_offers(references: Sequence[str | Path]) -> list[Offer]:
     task_code: dict[str, str] = {}
     for reference in references or PRESETS:
         file, study = study_file(reference), load_study(reference)
-        offers.append(Offer(study, file and file.resolve(), asked_for=bool(references)))
+        offers.append(Offer(study, file and file.resolve()))
         # Sessions find their task by name, so the last one loaded would be played in both.
         for part in study.task_parts:
             digest = part.code_digest
@@ -57,10 +54,10 @@ def load_offers(references: Sequence[str | Path]) -> list[Offer]:
     return offers
 
 
-def start(lab: Lab, offers: Sequence[Offer]) -> list[str]:
+def start(lab: Lab, offers: Sequence[Offer], gallery: bool) -> list[str]:
     """Sets the database up and freezes the studies. Safe for many servers at once.
 
-    Gives what the researcher must be told.
+    Gives what the researcher must be told. A `gallery` gives way to the lab's own studies.
     """
     news = [f"Database: {lab}"]
     with explaining_failures(lab):
@@ -77,7 +74,7 @@ def start(lab: Lab, offers: Sequence[Offer]) -> list[str]:
         with lab.write_alone():
             created, began = lab.credentials.create_missing(), time.time()
             add_first_owner(lab)
-            offers = [offer for offer in offers if _is_served(lab, offer, news)]
+            offers = [offer for offer in offers if _is_served(lab, offer, gallery, news)]
             frozen = [lab.version(lab.freeze(offer.study)) for offer in offers]
             for version in frozen:
                 if any(part.code_digest for part in version.study.task_parts):
@@ -96,10 +93,10 @@ def start(lab: Lab, offers: Sequence[Offer]) -> list[str]:
     return news
 
 
-def _is_served(lab: Lab, offer: Offer, news: list[str]) -> bool:
+def _is_served(lab: Lab, offer: Offer, is_demo: bool, news: list[str]) -> bool:
     """A demo must never take over a real study's link and data."""
     name, use = offer.study.name, lab.name_use(offer.study.name)
-    if not offer.asked_for and (use.has_draft or use.has_versions):
+    if is_demo and (use.has_draft or use.has_versions):
         stored = not use.has_draft and lab.current(name).study
         if not stored or stored.settings.preset != offer.study.settings.preset:
             news.append(f"The demo {name} is left out: a study has its name.")

@@ -4,7 +4,7 @@ import json
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_json
-from sqlalchemy import URL, ColumnElement, Engine, func, insert, select, update
+from sqlalchemy import ColumnElement, Engine, func, insert, select, update
 
 from emeraldlab.core.attachments import image_type
 from emeraldlab.core.errors import Refusal, UserError, suggestion
@@ -23,8 +23,10 @@ from emeraldlab.lab.records import files
 from emeraldlab.lab.records.credentials import Credentials
 from emeraldlab.store import health
 from emeraldlab.store.database import FAILURES as FAILURES
-from emeraldlab.store.database import Database, database_url, engine_options
+from emeraldlab.store.database import Database
+from emeraldlab.store.database import database_url as database_url
 from emeraldlab.store.database import describe_failure as describe_failure
+from emeraldlab.store.database import engine_options as engine_options
 from emeraldlab.store.migrate import is_set_up, migrate
 from emeraldlab.store.statements import next_id
 from emeraldlab.store.tables import drafts, publications, sessions, studies, versions
@@ -181,12 +183,6 @@ class Lab(Database):
                 f"does not hold.{suggestion(follows.study, names)} Serve both on one database."
             )
         check_levels(self.current(follows.study).study, study)
-
-    @classmethod
-    def on(cls, address: str | None, make_engine: Callable[[URL, dict[str, Any]], Engine]) -> "Lab":
-        """`make_engine` is given the database's address and the engine's options."""
-        url = database_url(address)
-        return cls(make_engine(url, engine_options(url)))
 
     def study_names(self) -> list[str]:
         unpublished = self.scalars(select(drafts.c.name).order_by(drafts.c.name))

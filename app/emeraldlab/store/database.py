@@ -30,7 +30,7 @@ _POSTGRESQL_TIMEOUTS = {
     "tcp_user_timeout": 25_000,
 }
 # Variables by which hosts that wipe the disk on every restart give themselves away.
-EPHEMERAL_HOSTS = {
+_EPHEMERAL_HOSTS = {
     "DYNO": "Heroku",
     "RENDER": "Render",
     "K_SERVICE": "Cloud Run",
@@ -103,7 +103,12 @@ def database_url(address: str | None = None) -> URL:
     """The address given, else DATABASE_URL, else SQLite under the working folder."""
     address = address or os.environ.get("DATABASE_URL")
     if not address:
-        _refuse_ephemeral_disk()
+        if host := ephemeral_host():
+            raise UserError(
+                f"This looks like {host}, which wipes the disk on every restart: trials in the "
+                "default SQLite file would be lost. Set DATABASE_URL to a PostgreSQL database, "
+                "or to sqlite:////path/on/a/persistent/volume."
+            )
         return sqlite_url(Path("instance", "emeraldlab.sqlite3"))
     try:
         url = make_url(address)
@@ -134,14 +139,8 @@ def engine_options(url: URL) -> dict[str, Any]:
     return common | {"pool_pre_ping": True, "connect_args": arguments}
 
 
-def _refuse_ephemeral_disk() -> None:
-    for variable, host in EPHEMERAL_HOSTS.items():
-        if variable in os.environ:
-            raise UserError(
-                f"This looks like {host}, which wipes the disk on every restart: trials in the "
-                "default SQLite file would be lost. Set DATABASE_URL to a PostgreSQL database, "
-                "or to sqlite:////path/on/a/persistent/volume."
-            )
+def ephemeral_host() -> str | None:
+    return next((host for name, host in _EPHEMERAL_HOSTS.items() if name in os.environ), None)
 
 
 def describe_failure(error: Exception) -> str:

@@ -1,6 +1,5 @@
 """Whether the database can store the next trial, and whether it will last."""
 
-import os
 import shutil
 import tempfile
 from contextlib import suppress
@@ -8,7 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import delete, insert
 
-from emeraldlab.store.database import EPHEMERAL_HOSTS, FAILURES, Database, describe_failure
+from emeraldlab.store.database import FAILURES, Database, describe_failure, ephemeral_host
 from emeraldlab.store.tables import write_checks
 
 # More than a trial needs, since a full SQLite file may still have room for one small row.
@@ -46,13 +45,12 @@ def risk_of_loss(file: Path | None) -> str | None:
     if file is None:
         return None
     mount, kind = _mount_of(file)
-    hosts = [host for variable, host in EPHEMERAL_HOSTS.items() if variable in os.environ]
     if file.is_relative_to(Path(tempfile.gettempdir()).resolve()):
         place = "in the temporary folder"
     elif kind in _FLEETING:
         place = _FLEETING[kind]
-    elif hosts and mount == Path("/"):
-        place = f"on the disk that {hosts[0]} wipes"
+    elif (host := ephemeral_host()) and mount == Path("/"):
+        place = f"on the disk that {host} wipes"
     else:
         return None
     return (

@@ -63,13 +63,9 @@ def publish(lab: Lab, name: str) -> Response:
     # A chunked body is cut off at the limit in silence.
     if len(body := request.get_data()) >= MAX_UPLOAD_BYTES:
         raise RequestEntityTooLarge
-    (files, left_out), wanted = unpack(body), request.if_match
-
-    def is_expected(published: str | None) -> bool:
-        return "If-Match" not in request.headers or bool(published and wanted.contains(published))
-
-    author = current_account()
-    version, is_new = drafts.publish_files(lab, author, name, files, is_expected)
+    files, left_out = unpack(body)
+    expected = request.if_match if "If-Match" in request.headers else None
+    version, is_new = drafts.publish_files(lab, current_account(), name, files, expected)
     content = {
         "name": name,
         "version": version.number,

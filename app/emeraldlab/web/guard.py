@@ -15,11 +15,9 @@ from wtforms import ValidationError
 
 from emeraldlab.core.errors import Refusal
 from emeraldlab.lab.access import logins
-from emeraldlab.lab.access.accounts import Account, Right, authorise
+from emeraldlab.lab.access.accounts import Account, authorise
+from emeraldlab.lab.access.accounts import Right as Right
 from emeraldlab.lab.records.lab import Lab, Version, actor
-
-__all__ = ["Right"]
-
 
 LOGIN_KEY = "login"
 """Holds the login's secret in the cookie."""

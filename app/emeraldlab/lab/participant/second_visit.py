@@ -101,6 +101,5 @@ def allow_list(invitees: list[Invitee], *turns: Turn) -> list[str]:
 
 def followers(lab: Lab, name: str) -> list[str]:
     """The studies that are second visits of this one."""
-    names = lab.names()
-    settings = [lab.current(each).study.settings for each in names]
+    settings = [lab.current(each).study.settings for each in lab.names()]
     return [each.name for each in settings if each.follows and each.follows.study == name]

@@ -126,12 +126,11 @@ class OutlinedRound(NamedTuple):
 class Outline:
     parts: list[str]
     rounds: list[OutlinedRound]
-    starts: list[int]
     trials: int
 
     def round_of(self, trial: int) -> OutlinedRound:
         """The last round, for a trial past the end."""
-        return self.rounds[bisect_right(self.starts, trial) - 1]
+        return self.rounds[bisect_right(self.rounds, trial, key=lambda each: each.first_trial) - 1]
 
 
 class PackedRound(NamedTuple):
@@ -165,5 +164,4 @@ def read_outline(outline: str, plan_format: str) -> Outline:
             game = len(rounds) + 1
             rounds.append(OutlinedRound(name, number, game, trial, trials, cell, formats[kind]))
             trial += trials
-    starts = [each.first_trial for each in rounds]
-    return Outline([name for name, _ in parts], rounds, starts, trial - 1)
+    return Outline([name for name, _ in parts], rounds, trial - 1)

@@ -31,11 +31,12 @@ SANDBOX = (
 @blueprint.get("")
 def index(lab: Lab, version: Version) -> str:
     page = job_records.list_jobs(lab, version.study_id, fields.page_number())
+    finished = (job for job in page.items if job.state == State.DONE)
     return render_study(
         "admin/analysis.html",
         page=page,
         parts=played_parts(version),
-        changes=server_side.changes_since(lab, page.items),
+        changes={job.id: list(server_side.changes_since(lab, job)) for job in finished},
         sources=count_sources(lab, version),
     )
 

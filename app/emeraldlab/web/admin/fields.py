@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from flask import request
 
-from emeraldlab.core.errors import Refusal
+from emeraldlab.core.errors import UserError
 from emeraldlab.core.limits import MAX_PARAMETER_LENGTH
 from emeraldlab.core.records import Source
 from emeraldlab.lab.researcher.export.files import STORED_SOURCES
@@ -16,9 +16,7 @@ Option = TypeVar("Option", bound=str)
 def text(field: str) -> str:
     value = request.values.get(field, "")
     if len(value) > MAX_PARAMETER_LENGTH:
-        raise Refusal(
-            "bad_request", f"{field}: expected at most {MAX_PARAMETER_LENGTH} characters."
-        )
+        raise UserError(f"{field}: expected at most {MAX_PARAMETER_LENGTH} characters.")
     return value
 
 
@@ -29,14 +27,14 @@ def ticked(field: str) -> bool:
 def one_of(field: str, options: Iterable[Option]) -> Option | None:
     known, value = {str(option): option for option in options}, text(field)
     if value and value not in known:
-        raise Refusal("bad_request", f"{field}: expected {', '.join(known)}, not {value!r:.40}.")
+        raise UserError(f"{field}: expected {', '.join(known)}, not {value!r:.40}.")
     return known.get(value)
 
 
 def chosen(field: str, options: Iterable[Option]) -> Option:
     if choice := one_of(field, options := list(options)):
         return choice
-    raise Refusal("bad_request", f"{field}: expected {', '.join(options)}.")
+    raise UserError(f"{field}: expected {', '.join(options)}.")
 
 
 def source() -> Source:
@@ -46,7 +44,7 @@ def source() -> Source:
 def number(field: str, default: str = "") -> int:
     value = text(field) or default
     if not (value.isdecimal() and int(value) > 0):
-        raise Refusal("bad_request", f"{field}: expected a number from 1, not {value!r:.40}.")
+        raise UserError(f"{field}: expected a number from 1, not {value!r:.40}.")
     return min(int(value), 2**31 - 1)
 
 

@@ -9,7 +9,6 @@ from emeraldlab.lab.records.lab import Admission, Lab, Version
 from emeraldlab.lab.records.wording import without_pay
 from emeraldlab.lab.researcher import overview as overviews
 from emeraldlab.lab.researcher.authoring import drafts
-from emeraldlab.lab.researcher.overview import Overview
 from emeraldlab.study.summary import estimated_minutes, session_steps
 from emeraldlab.study.texts.screens import example_session
 from emeraldlab.web.admin import fields
@@ -69,7 +68,7 @@ def overview(lab: Lab, version: Version) -> str:
         source=source,
         measure=measure,
         parts=parts,
-        overview=Overview(lab, version, source),
+        overview=overviews.Overview(lab, version, source),
         curves=curves,
         plots=CurvePlots(curves, measure),
         summary=version.summary if lab.offered(version.study.name) else None,

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -109,12 +109,8 @@ def _await_end(lab: Lab, job_id: int, process: subprocess.Popen[bytes]) -> None:
             job_records.give_up(lab, job_id, State.INTERRUPTED, job_records.INTERRUPTION)
 
 
-def changes_since(lab: Lab, listed: Iterable[Job]) -> dict[int, list[str]]:
-    """Why each finished analysis is outdated. The list of one that is not is empty."""
-    return {job.id: list(_changes(lab, job)) for job in listed if job.state == State.DONE}
-
-
-def _changes(lab: Lab, job: Job) -> Iterator[str]:
+def changes_since(lab: Lab, job: Job) -> Iterator[str]:
+    """Why a finished analysis is outdated. Nothing, if it is not."""
     since = job.request.asked_at or job.started_at
     first = [lab.current(job.request.retest_of).study_id] if job.request.retest_of else []
     its_studies = [job.study_id, *first]

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import sha256
@@ -232,16 +232,16 @@ def publish(lab: Lab, author: Account, draft: Draft) -> Version:
 
 
 def publish_files(
-    lab: Lab, author: Account, name: str, files: Files, expected: Callable[[str | None], bool]
+    lab: Lab, author: Account, name: str, files: Files, expected: Container[str] | None
 ) -> tuple[Version, bool]:
-    """Opens the study too, and says whether it is new. `expected` judges the published files."""
+    """Opens the study too, and says whether it is new. `expected` has If-Match's fingerprints."""
     _refuse_folder(lab, name)
     study, draft = _playable(lab, author, name, files), find(lab, name)
     if draft and not author.reaches(name):
         # The name was free when the upload began.
         raise _name_taken(name)
     before = draft and draft.published
-    if not expected(fingerprint(before) if before else None):
+    if expected is not None and not (before and fingerprint(before) in expected):
         message = "If-Match: the published study is not the one that you downloaded."
         raise Refusal("precondition_failed", message, 412)
     if draft is None:

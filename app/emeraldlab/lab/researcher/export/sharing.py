@@ -19,16 +19,13 @@ from emeraldlab.lab.records import audit
 from emeraldlab.lab.records.lab import Lab
 from emeraldlab.lab.records.redaction import Redactor, id_redactor, recruiter_secrets
 from emeraldlab.lab.records.wording import without_codes
-from emeraldlab.lab.researcher.export.files import described, write_codebook
-from emeraldlab.lab.researcher.export.participants import write_participants
+from emeraldlab.lab.researcher.export.files import WRITERS, described, write_codebook
 from emeraldlab.lab.researcher.export.selection import Selection
-from emeraldlab.lab.researcher.export.trials import write_trials
 from emeraldlab.store.tables import sessions
 from emeraldlab.study.loading.writing import study_folder
 
 Extras = Mapping[str, bool]
 CHECKSUMS = "SHA256SUMS"
-TABLES = {"trials": write_trials, "participants": write_participants}
 
 
 def share(
@@ -58,7 +55,7 @@ def share(
                 path.rename(out / path.name)
         else:
             draft.rename(out)
-    detail = {"files": [f"{table}.csv" for table in TABLES], "sources": list(sources)}
+    detail = {"files": [f"{table}.csv" for table in rows], "sources": list(sources)}
     audit.record_if_possible(
         lab, "export", selection.study_id, via="share", taken_at=taken_at, **detail
     )
@@ -85,7 +82,7 @@ def _write_bundle(
             TemporaryFile("w+", encoding="utf-8", newline="") as whole,
             _create(folder / path) as file,
         ):
-            TABLES[table](selection, whole)
+            WRITERS[f"{table}.csv"](selection, whole)
             whole.seek(0)
             rows[table] = _copy_columns(whole, file, [c.name for c in kept], typed, redactor)
 

@@ -40,18 +40,14 @@ def loadable_tasks() -> list[type[Task]]:
 
 
 def task_type(name: str) -> type[Task]:
-    if known := _users(name) or BUILT_IN.get(name):
-        return known
-    raise _unknown(name)
+    return _users_or(BUILT_IN.get(name), name)
 
 
 def frozen_task_type(name: str, static_script: str | None) -> type[Task]:
     """A frozen study's task. Where ours and a user's share the name, its script tells which."""
     if static_script and name in BUILT_IN and BUILT_IN[name].script == STATIC / static_script:
         return BUILT_IN[name]
-    if users := _users(name):
-        return users
-    raise _unknown(name)
+    return _users_or(None, name)
 
 
 def load_task_file(path: Path) -> type[Task]:
@@ -62,17 +58,15 @@ def load_task_file(path: Path) -> type[Task]:
     return _register(found[0])
 
 
-def _users(name: str) -> type[Task] | None:
+def _users_or(ours: type[Task] | None, name: str) -> type[Task]:
     if name in _loaded:
         return _loaded[name]
     if name in plugins.installed_names(ENTRY_POINT_GROUP):
         return _register(plugins.installed_class(ENTRY_POINT_GROUP, name, Task))
-    return None
-
-
-def _unknown(name: str) -> UserError:
+    if ours:
+        return ours
     names = [known for known in task_names() if known != name]
-    return UserError(
+    raise UserError(
         f"There is no task '{name}' here. Known tasks: {', '.join(names)}.{suggestion(name, names)}"
         " A task of your own is loaded by the study file that names it."
     )

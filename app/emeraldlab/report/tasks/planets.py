@@ -23,10 +23,9 @@ from emeraldlab.report.sections.behaviour import WORDS
 from emeraldlab.report.statistics import added_variance
 from emeraldlab.report.task_report import Analysis, Contrasts, TaskReport, filled, levels
 from emeraldlab.tasks.planets import task as planets
-from emeraldlab.tasks.planets.task import BASE_YIELD, Planets
+from emeraldlab.tasks.planets.task import BASE_YIELD, LEARNERS, PLANETS, RULES, Planets
 
 FACTORS = list(planets.FACTORS)
-PLANETS = range(1, Planets.options + 1)
 PREDICTORS = ("Current context", "Previous context", "Previous choice", "Previous reward")
 SAFE_PLANET = 4
 SAFE = "Share of safe-planet choices"
@@ -42,8 +41,6 @@ CONTEXTS = {
     "binary-unequal": "+1 or −1, never all three alike",
     "continuous": "whole numbers from −10 to 10",
 }
-LEARNERS = ("mean-tracker", "kalman", "gp-linear", "gp-rbf")
-RULES = ("ucb", "poi", "exi", "pmu")
 CAVEAT = (
     "These figures are context, not targets. The authors’ code departs from the printed equations, "
     "which emeraldlab follows, in its UCB rule, Kalman filter, linear model and incumbent. "
@@ -129,8 +126,6 @@ def _sways(trials: pd.DataFrame) -> pd.DataFrame:
 def _sway(rows: pd.DataFrame) -> dict[str, float]:
     """The share of variance in one person's choices that each of PREDICTORS adds."""
     follows = np.flatnonzero((np.diff(rows["trial"]) == 1) & (np.diff(rows["game"]) == 0))
-    if not len(follows):
-        return dict.fromkeys(PREDICTORS, np.nan)
     context = rows[FACTORS].to_numpy(float)
     choice = np.eye(len(PLANETS))[rows["choice"].to_numpy(int) - 1]
     reward = rows[["reward"]].to_numpy(float)

@@ -6,27 +6,26 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from emeraldlab.core.limits import MAX_TRIALS
+from emeraldlab.core.model import Floats, Integers
 from emeraldlab.core.records import Cell, Column, Observation
 from emeraldlab.core.schedule import Schedule
 from emeraldlab.core.task import Briefing, Task
 from emeraldlab.core.text_form import TextForm
 from emeraldlab.tasks.draws import smooth_surface
 
+PLANETS = range(1, 5)
 FACTORS = ("s1", "s2", "s3")
 BASE_YIELD = 50
 LEVEL_LIMIT = 10
 UNEQUAL_CONTEXTS = np.array([c for c in product((-1, 1), repeat=3) if len(set(c)) > 1])
 PAPER_PAIRS = [[1, 2], [2, 3], [3, 1]]
 AS_RUN_PAIRS = [[1, 3], [2, 1], [3, 2]]
-MODELS = [
-    f"{learner}+{rule}"
-    for learner in ("mean-tracker", "kalman", "gp-linear", "gp-rbf")
-    for rule in ("ucb", "poi", "exi", "pmu")
-]
+LEARNERS = ("mean-tracker", "kalman", "gp-linear", "gp-rbf")
+RULES = ("ucb", "poi", "exi", "pmu")
+MODELS = [f"{learner}+{rule}" for learner in LEARNERS for rule in RULES]
 
 Cues = dict[str, np.ndarray]
 Name = Annotated[str, Field(min_length=1, max_length=40)]
@@ -54,7 +53,7 @@ def _usual_first_context(settings: dict[str, Any]) -> list[int]:
 
 class Planets(Task):
     name = "planets"
-    options = 4
+    options = len(PLANETS)
     in_words = PlanetWords
 
     trials: int = Field(150, ge=1, le=MAX_TRIALS)
@@ -129,7 +128,7 @@ class Planets(Task):
             layout=np.tile(order, (self.trials, 1)) if self.shuffle_positions else None,
         )
 
-    def effects(self, rng: Generator) -> tuple[NDArray[np.float64], Cues]:
+    def effects(self, rng: Generator) -> tuple[Floats, Cues]:
         """Draws the cues, and how far they put each planet's mean from the base yield."""
         levels = self._draw_contexts(rng).T
         levels[:, 0] = self.first_context
@@ -138,7 +137,7 @@ class Planets(Task):
             effects[:, planet] = self._effect(levels[first - 1], levels[second - 1], rng)
         return effects, dict(zip(FACTORS, levels, strict=True))
 
-    def _draw_contexts(self, rng: Generator) -> NDArray[np.int64]:
+    def _draw_contexts(self, rng: Generator) -> Integers:
         shape = (self.trials, len(FACTORS))
         if self.context == "binary":
             return rng.choice([-1, 1], shape)
@@ -146,9 +145,7 @@ class Planets(Task):
             return rng.choice(UNEQUAL_CONTEXTS, self.trials)
         return np.rint(rng.uniform(-LEVEL_LIMIT, LEVEL_LIMIT, shape)).astype(np.int64)
 
-    def _effect(
-        self, first: NDArray[np.int64], second: NDArray[np.int64], rng: Generator
-    ) -> NDArray[np.float64]:
+    def _effect(self, first: Integers, second: Integers, rng: Generator) -> Floats:
         if self.function == "linear":
             return self.weight * (first - second).astype(np.float64)
         size = 2 * LEVEL_LIMIT + 1
@@ -161,7 +158,7 @@ class Planets(Task):
     def hidden_columns(self) -> list[Column]:
         return [
             Column(f"raw_outcome{planet}", f"Planet {planet}'s yield before rounding and clipping.")
-            for planet in range(1, self.options + 1)
+            for planet in PLANETS
         ]
 
     def observe(self, cues: Mapping[str, Cell]) -> Observation:
@@ -183,13 +180,8 @@ class Planets(Task):
         }
 
     def departures(self) -> list[str]:
-        paper = self._nearest_paper_design()
+        as_run = {"weight": 20.0, "factor_pairs": AS_RUN_PAIRS, "clip": False}
+        own: dict[str, Any] = {"binary-unequal": as_run, "continuous": {"function": self.function}}
+        paper = Planets(context=self.context, **own.get(self.context, {}))
         unused = {"amplitude", "length_scale"} if self.function == "linear" else {"weight"}
         return self.differences_from(paper, ignoring={"factor_names", "planet_names", *unused})
-
-    def _nearest_paper_design(self) -> "Planets":
-        if self.context == "binary-unequal":
-            return Planets(context=self.context, weight=20.0, factor_pairs=AS_RUN_PAIRS, clip=False)
-        if self.context == "binary":
-            return Planets()
-        return Planets(context=self.context, function=self.function)

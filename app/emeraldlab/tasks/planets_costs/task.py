@@ -12,9 +12,8 @@ from pydantic import Field
 from emeraldlab.core.records import Cell, Column, Observation
 from emeraldlab.core.schedule import PlannedTrial, Schedule
 from emeraldlab.core.task import Briefing, Memory
-from emeraldlab.tasks.planets.task import FACTORS, Planets, PlanetWords
+from emeraldlab.tasks.planets.task import FACTORS, PLANETS, Planets, PlanetWords
 
-PLANETS = range(1, Planets.options + 1)
 COSTS = ("travel_cost", "threshold", "penalty")
 MODELS = [f"{learner}+{rule}" for learner in ("kalman", "gp-rbf") for rule in ("ucb", "safe")]
 

@@ -3,18 +3,15 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import Field
 
+from emeraldlab.core.model import Floats
 from emeraldlab.core.records import Cell, Column, Observation
 from emeraldlab.core.task import Briefing
-from emeraldlab.tasks.planets.task import Cues, Name, Planets, PlanetWords
+from emeraldlab.tasks.planets.task import LEARNERS, PLANETS, Cues, Name, Planets, PlanetWords
 
 FEATURES = ("f1", "f2")
-PLANETS = range(1, Planets.options + 1)
-LEARNERS = ("mean-tracker", "kalman", "gp-linear", "gp-rbf", "gp-shared")
 
 
 class FeatureWords(PlanetWords):
@@ -41,7 +38,7 @@ class PlanetsFeatures(Planets):
     feature_names: list[Name] = Field(["Rain", "Wind"], min_length=2, max_length=2)
     """What each planet's two features are called on screen."""
 
-    def effects(self, rng: Generator) -> tuple[NDArray[np.float64], Cues]:
+    def effects(self, rng: Generator) -> tuple[Floats, Cues]:
         shared, cues = super().effects(rng)
         levels = rng.choice([-1, 1], (len(FEATURES), self.trials, self.options))
         part = (levels[0] - levels[1]) / 2
@@ -67,7 +64,7 @@ class PlanetsFeatures(Planets):
         return super().display() | {"feature_names": self.feature_names}
 
     def for_learners(self) -> Briefing:
-        models = [f"{name}+ucb" for name in LEARNERS]
+        models = [f"{name}+ucb" for name in (*LEARNERS, "gp-shared")]
         return replace(super().for_learners(), models=models, cuts="games")
 
     def departures(self) -> list[str]:

@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from emeraldlab.core.limits import MAX_TRIALS
@@ -77,7 +76,10 @@ class TwoStep(Task):
         return self
 
     def generate(self, rng: Generator) -> Schedule:
-        chances = self._walk(rng)
+        first = rng.permuted(rng.permutation(self.first_chances), axis=1)
+        free = random_walks(first, self.trials, self.drift_sd, rng)
+        # Chances to pay: (trials, states, options).
+        chances = reflected(free, *self.chance_bounds).round(4)
         pays = rng.binomial(1, chances)
         on_left = rng.integers(1, 2 + self.shuffle_positions, (2, self.trials))
         best = chances.max(axis=2)
@@ -95,12 +97,6 @@ class TwoStep(Task):
             },
             layout=np.column_stack([on_left[0], 3 - on_left[0]]),
         )
-
-    def _walk(self, rng: Generator) -> NDArray[np.float64]:
-        """Chances to pay: (trials, states, options)."""
-        first = rng.permuted(rng.permutation(self.first_chances), axis=1)
-        free = random_walks(first, self.trials, self.drift_sd, rng)
-        return reflected(free, *self.chance_bounds).round(4)
 
     def adapt(self, planned: PlannedTrial, memory: Memory, earlier: Sequence[int]) -> PlannedTrial:
         if not earlier:

@@ -147,9 +147,7 @@ def levels_of(people: pd.DataFrame | pd.Series) -> list[Any]:
     return list(people.index.unique(-1).sort_values()) if people.index.nlevels > 2 else [None]
 
 
-def draw_dots(
-    axis: Axes, people: pd.Series, agents: pd.Series | None = None, logarithmic: bool = False
-) -> None:
+def draw_dots(axis: Axes, people: pd.Series, agents: pd.Series, logarithmic: bool) -> None:
     """Values by group, participant and perhaps level: a place per level, and a colour per group.
 
     Groups that outnumber the colours get a place each or, where there are levels, are pooled.
@@ -165,7 +163,7 @@ def draw_dots(
         if levels != [None]:
             place = levels.index(level) + (index - (len(groups) - 1) / 2) * width
         _draw_people(axis, place, cell_of(people, group, level), index, width, logarithmic)
-        if agents is not None and len(agents):
+        if len(agents):
             mean = cell_of(agents, group, level).mean()
             axis.plot(place + 0.36 * width, mean, "D", color=INK, fillstyle="none", markersize=4)
     names = groups if levels == [None] else levels

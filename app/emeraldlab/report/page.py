@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -127,7 +126,6 @@ class Page:
         self.findings: dict[str, list[str]] = {}
         self.sections: list[Section] = []
         self._prefixes = file_names(parts)
-        self._counts: Counter[str] = Counter()
         (folder / "tables").mkdir()
 
     def section(self, title: str, *, apart: bool = False) -> None:
@@ -176,10 +174,8 @@ class Page:
         self, kind: Any, name: str, title: str, caption: str, rows: Rows, /, **look: Any
     ) -> None:
         write_table(self.folder / "tables" / f"{name}.csv", pd.DataFrame(rows))
-        self._counts[kind] += 1
-        self.sections[-1].blocks.append(
-            Block(kind, caption, name, self._counts[kind], title, **look)
-        )
+        earlier = sum(block.kind == kind for section in self.sections for block in section.blocks)
+        self.sections[-1].blocks.append(Block(kind, caption, name, earlier + 1, title, **look))
 
     def _unique(self, name: str) -> str:
         """A name for a file that no other part has."""

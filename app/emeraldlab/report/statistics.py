@@ -300,9 +300,7 @@ def p_value(p: float) -> str:
 
 
 def bayes_factor(log10: float) -> str:
-    if isnan(log10):
-        return MISSING
-    if log10 < 3:
+    if isnan(log10) or log10 < 3:
         return number(10**log10)
     rounded = log10 if round(10 ** (log10 % 1), 1) < 10 else floor(log10) + 1
     exponent = str(floor(rounded)).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))

@@ -60,8 +60,7 @@ def add(page: Page, fits: Fits, report: TaskReport) -> None:
 
 
 def _caveats(page: Page, fits: Fits) -> None:
-    people = fits.dataset.people
-    if unfitted := [code for code in people.index[people["analysed"]] if code not in fits.people]:
+    if unfitted := [code for code in fits.dataset.analysed.index if code not in fits.people]:
         page.warnings.append(
             f"{fits.dataset.prefix}The model results lack {count(len(unfitted))} whom the "
             f"fits do not cover: {listing(unfitted)}."

@@ -45,8 +45,10 @@ def add(page: Page, sessions: Sequence[Session]) -> None:
     for parts in sessions:
         first = parts[0][0]
         page.text(first.heading, "heading")
-        _paragraph(page, _participants(first), _flags(first), _procedure(first), _timeline(first))
-        page.text(_payment(first), "pay")
+        is_paid = bool(first.studies) and int(not_people(first).sum()) < len(first.analysed)
+        procedure = _procedure(first) * is_paid
+        _paragraph(page, _participants(first), _flags(first), procedure, _timeline(first))
+        page.text(_payment(first) * is_paid, "pay")
         for dataset, chapter in parts:
             page.text(f"{dataset.prefix}{dataset.data.part}" * (len(parts) > 1), "heading")
             report, tasks = chapter.report, [t for s in dataset.studies for t in s.all_tasks]
@@ -145,15 +147,11 @@ def _numbers(people: pd.DataFrame, *columns: str) -> pd.Series:
     return pd.Series([], dtype=float)
 
 
-def _is_paid(dataset: Dataset) -> bool:
-    return bool(dataset.studies and not_people(dataset).sum() < len(dataset.analysed))
-
-
 def _procedure(dataset: Dataset) -> str:
     text = ANOTHER.join(dict.fromkeys(map(_terms, dataset.sessions)))
     if len(seconds := _numbers(dataset.analysed, "duration_s")):
         text += f" The median session took {seconds.median() / 60:.1f} minutes."
-    return text * _is_paid(dataset)
+    return text
 
 
 def _payment(dataset: Dataset) -> str:
@@ -166,7 +164,7 @@ def _payment(dataset: Dataset) -> str:
     ]
     terms = ANOTHER.join(filter(None, dict.fromkeys(map(_pay, dataset.sessions))))
     text = terms + f" The mean bonus was {listing(means)}." * bool(means)
-    return text.strip() * _is_paid(dataset)
+    return text.strip()
 
 
 def _terms(study: Study) -> str:

@@ -31,11 +31,10 @@ USUAL_STATUSES = [str(status) for status in (*UNFINISHED, Status.EXCLUDED, Statu
 def summarise(page: Page, sessions: Sequence[Session]) -> None:
     for parts in sessions:
         dataset, choices = parts[0][0], sum(len(free(part.trials)) for part, _ in parts)
-        people = dataset.people
         left_out = reasons(dataset)
         page.finding(
             "Sample",
-            f"{dataset.prefix}{count(int(people['analysed'].sum()))} analysed, with "
+            f"{dataset.prefix}{count(len(dataset.analysed))} analysed, with "
             f"{count(choices, 'choice')}."
             + (f" Left out: {left_out}." if left_out else " Nobody was left out."),
         )
@@ -45,7 +44,7 @@ def summarise(page: Page, sessions: Sequence[Session]) -> None:
         filled = set(dataset.analysed["condition"])
         if empty := [f"“{name}”" for key, name in dataset.labels.items() if key not in filled]:
             page.finding("Sample", f"Nobody can be analysed in {listing(empty)}.")
-        if partial := int((people["analysed"] & people["status"].isin(UNFINISHED)).sum()):
+        if partial := int(dataset.analysed["status"].isin(UNFINISHED).sum()):
             page.finding("Sample", f"{dataset.prefix}{partial} of those analysed did not finish.")
 
 

@@ -17,7 +17,7 @@ from emeraldlab.core.formatting import count, span
 from emeraldlab.core.limits import MAX_REPORTED_CONDITIONS
 from emeraldlab.core.schedule import picked
 from emeraldlab.study.drawing import Round, draw_rounds
-from emeraldlab.study.loading.files import toml_ready
+from emeraldlab.study.loading.files import toml_value
 from emeraldlab.study.loading.outline import read_preset
 from emeraldlab.study.schema.frozen import Page, Part, Questionnaire, Study, TaskPart
 from emeraldlab.study.schema.settings import Play, money
@@ -89,10 +89,9 @@ def expected_bonuses(study: Study) -> tuple[Decimal, Decimal, dict[str, tuple[De
     rng, conditions = np.random.default_rng(0), list(study.levels)
     work = sum(_work(study, part, name) for part in study.task_parts for name in conditions)
     repeats = max(min(MAX_SCHEDULES // len(conditions), TRIALS_SIMULATED // work), 1)
-    people: list[tuple[Scores, Scores]] = []
+    sessions = (draw_rounds(study, name, study.orders[0], rng) for name in conditions * repeats)
     try:
-        for condition in conditions * repeats:
-            people.append(_scores(draw_rounds(study, condition, study.orders[0], rng), rng))
+        people = [_scores(rounds, rng) for rounds in sessions]
     except Exception as error:
         # The task may be a user's own code.
         names = "' or '".join(dict.fromkeys(part.task_name for part in study.task_parts))
@@ -334,8 +333,7 @@ def _task_lines(study: Study, part: TaskPart, condition: str) -> Iterator[str]:
 
 
 def _rate(part: TaskPart) -> str:
-    exact = toml_ready(part.rate)
-    return exact if isinstance(exact, str) else str(exact.as_string())
+    return toml_value(part.rate).strip('"')
 
 
 def _pay(study: Study, summary: Summary) -> Iterator[str]:

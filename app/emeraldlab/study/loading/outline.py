@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from emeraldlab.core.errors import UserError, suggestion
+from emeraldlab.core.errors import UserError
 from emeraldlab.core.task import Task
 from emeraldlab.study.loading.files import PRESET_FILES, Folder
 from emeraldlab.study.schema.settings import MAIN, Play
@@ -22,18 +22,9 @@ MAIN_PART_KEYS = ("preset", "task", *Play.model_fields, "with_practice")
 """What a study without [[part]] says of its one part, at the top level."""
 
 
-def read_preset(name: Any, key: str = "preset") -> Table:
-    """Shared between callers, so never change it."""
-    if name not in PRESETS:
-        raise UserError(
-            f"{key}: expected one of {', '.join(PRESETS)}, not {name!r:.80}."
-            f"{suggestion(str(name), PRESETS)}"
-        )
-    return _read_preset(name)
-
-
 @cache
-def _read_preset(name: str) -> Table:
+def read_preset(name: str) -> Table:
+    """Shared between callers, so never change it."""
     return Folder(PRESET_FILES[name].parent).toml(f"{name}.toml")
 
 

@@ -2,7 +2,6 @@
 
 import hashlib
 import inspect
-from collections import defaultdict
 from dataclasses import dataclass
 from fractions import Fraction
 from math import prod
@@ -19,7 +18,7 @@ from emeraldlab.core.paths import STATIC
 from emeraldlab.core.records import Column
 from emeraldlab.core.task import Task
 from emeraldlab.study.loading.files import Folder
-from emeraldlab.study.loading.outline import PRESETS, Listed, Table, read_preset, without
+from emeraldlab.study.loading.outline import PRESETS, Listed, Table, without
 from emeraldlab.study.schema import validation
 from emeraldlab.study.schema.frozen import Script, TaskPart, crossed
 from emeraldlab.study.schema.questions import check_questions
@@ -82,7 +81,11 @@ def task_setups(listed: Listed, factors: Factors, folder: Folder) -> list[TaskSe
     """The part, after its preset's practice if it has one."""
     table = known_keys(listed.table, TaskPartSettings.model_fields, at := listed.at)
     table |= {key: table_at(at + key, table[key]) for key in ("task", "within") if key in table}
-    preset = read_preset(table["preset"], f"{at}preset") if "preset" in table else {}
+    if not (preset := listed.preset) and "preset" in table:
+        raise UserError(
+            f"{at}preset: expected one of {', '.join(PRESETS)}, not {table['preset']!r:.80}."
+            f"{suggestion(str(table['preset']), PRESETS)}"
+        )
     firsts = {setting: levels[0] for setting, levels in listed.preset_conditions.items() if at}
     task = listed.task_settings | firsts
     name = task.pop("type", None)
@@ -181,7 +184,7 @@ def cross(
             f"tasks, above the limit of {MAX_VARIANTS:,}. Vary fewer settings."
         )
     conditions: dict[str, Table] = {}
-    by_part: dict[str, dict[str, list[Task]]] = defaultdict(dict)
+    by_part: dict[str, dict[str, list[Task]]] = {setup.settings.name: {} for setup in setups}
     for given in crossed(factors):
         tasks, levels = {}, Table()
         for setup in setups:

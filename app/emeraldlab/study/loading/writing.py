@@ -15,7 +15,7 @@ from emeraldlab.recruiters.registry import RECRUITERS
 from emeraldlab.study.loading.files import toml_ready, toml_value
 from emeraldlab.study.loading.loader import build_study
 from emeraldlab.study.loading.outline import Table, without
-from emeraldlab.study.schema.frozen import Page, Part, Questionnaire, Study, TaskPart
+from emeraldlab.study.schema.frozen import Page, Part, Questionnaire, Study, TaskPart, levels_in
 from emeraldlab.study.schema.questions import QuizQuestion, SurveyQuestion
 from emeraldlab.study.schema.settings import MAIN, Design, Play, TaskPartSettings
 from emeraldlab.study.texts.wording import LABELS_FILE, default_text
@@ -69,16 +69,13 @@ def write_study_folder(preset: str, folder: Path) -> list[Path]:
 
 def _study_file(study: Study) -> str:
     settings, main = study.settings, study.main
-    first, *others = (cell for cells in main.cells.values() for cell in cells)
-    differing = {key for cell in others for key in cell if cell[key] != first[key]}
+    differing = {key for key, values in _values(main).items() if len(values) > 1}
     play = TaskPartSettings.model_construct(**{k: getattr(main, k) for k in Play.model_fields})
-    of_play = {*Play.model_fields, "with_practice"} - {"quiz", "probe"}
+    others = TaskPartSettings.model_fields.keys() - {*Play.model_fields, "with_practice"}
     sections = {
         "Conditions": _settings(Design.model_construct(conditions=study.factors)),
         "Task": _settings(next(iter(study.tasks.values())), "task.", varied=differing),
-        "Rounds and timing": _settings(
-            play, without=TaskPartSettings.model_fields.keys() - of_play
-        ),
+        "Rounds and timing": _settings(play, without={*others, "quiz", "probe"}),
         "Pay": _settings(settings.pay, "pay."),
         "Flags": _settings(settings.flags, "flags."),
     }
@@ -183,8 +180,7 @@ def _compared(study: Study) -> dict[str, Table]:
 def _values(part: TaskPart) -> dict[str, list[Any]]:
     """Those that each setting of its task takes, in any condition or round."""
     cells = [cell for each in part.cells.values() for cell in each]
-    values = {key: list({repr(c[key]): c[key] for c in cells}.values()) for key in cells[0]}
-    return {"type": [part.task_name]} | values
+    return {"type": [part.task_name]} | levels_in(cells)
 
 
 def _keys(part: Part) -> Table:

@@ -1,7 +1,7 @@
 """A study and its parts with every default filled in: what the database keeps."""
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -135,6 +135,11 @@ def crossed(factors: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
     return [dict(zip(factors, levels, strict=True)) for levels in product(*factors.values())]
 
 
+def levels_in(rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Each key of these rows, with the different values that it takes."""
+    return {key: list({repr(row[key]): row[key] for row in rows}.values()) for key in rows[0]}
+
+
 def williams_square(size: int) -> list[list[int]]:
     """Rows in which everything takes each place, and follows each other thing, equally often."""
     first = [(step + 1) // 2 if step % 2 else -step // 2 % size for step in range(size)]
@@ -222,7 +227,7 @@ class Study(BaseModel):
             )
         part = self.main if name is None else self.part(name)
         if not isinstance(part, TaskPart):
-            with_trials = ", ".join(each.name for each in self.task_parts)
+            with_trials = ", ".join(self.task_parts_by_name)
             raise UserError(f"The part '{name}' has no trials. These have: {with_trials}.")
         fields = {key: getattr(self, key) for key in Study.model_fields if key != "format"}
         return self if len(self.parts) == 1 else Study(**fields | {"parts": [part]})
@@ -230,11 +235,7 @@ class Study(BaseModel):
     @cached_property
     def factors(self) -> dict[str, list[Any]]:
         """Each key of [conditions], with its values."""
-        every = self.levels.values()
-        return {
-            key: list({repr(levels[key]): levels[key] for levels in every}.values())
-            for key in next(iter(every))
-        }
+        return levels_in(list(self.levels.values()))
 
     @cached_property
     def squares(self) -> dict[str, dict[str, list[int]]]:

@@ -1,5 +1,6 @@
 """The keys of `study.toml`, apart from a task's and a recruiter's. Pay is exact."""
 
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 from math import floor, inf
@@ -32,14 +33,11 @@ def money(cents: int) -> Decimal:
 
 def _exact(value: Any) -> Fraction:
     text = str(value)
-    try:
-        # A huge exponent would take Fraction minutes to expand.
-        if len(text) <= 40 and len(text.lower().partition("e")[2]) <= 3:
-            number = Fraction(text)
-            if 0 <= number <= MAX_AMOUNT:
+    # A huge exponent would take Fraction minutes to expand.
+    if len(text) <= 40 and len(text.lower().partition("e")[2]) <= 3:
+        with suppress(ValueError, ZeroDivisionError):
+            if 0 <= (number := Fraction(text)) <= MAX_AMOUNT:
                 return number
-    except (ValueError, ZeroDivisionError):
-        pass
     if "," in text:
         raise ValueError("expected a number with a decimal point and no comma, such as 1.50")
     raise ValueError(f'expected a number from 0 to {MAX_AMOUNT}, such as 0.25 or "1/15000"')

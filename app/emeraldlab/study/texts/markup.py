@@ -63,17 +63,13 @@ class Placeholders:
         return self._fill(text, lambda value: re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", value), ())
 
     def _fill(self, text: str, escape: Callable[[str], str], within: tuple[str, ...]) -> str:
-        filled: dict[str, str] = {}
-        length, known = len(text), self._cells[0].keys() | self._passages.keys()
-        if strays := sorted(set(PLACEHOLDER.findall(text)) - known)[:20]:
+        names, known = PLACEHOLDER.findall(text), self._cells[0].keys() | self._passages.keys()
+        if strays := sorted(set(names) - known)[:20]:
             place = f"passages.{within[-1]}: " if within else ""
             told = (unknown_placeholder(name, known, ("trials", "minutes")) for name in strays)
             raise UserError("\n".join(place + line for line in told))
-        for name in PLACEHOLDER.findall(text):
-            if name not in filled:
-                filled[name] = self._resolve(name, escape, within)
-            length += len(filled[name])
-        if length > MAX_FILLED_LENGTH:
+        filled = {name: self._resolve(name, escape, within) for name in dict.fromkeys(names)}
+        if len(text) + sum(len(filled[name]) for name in names) > MAX_FILLED_LENGTH:
             raise UserError(f"expected at most {MAX_FILLED_LENGTH:,} characters once filled in.")
         return PLACEHOLDER.sub(lambda found: filled[found[1]], text)
 

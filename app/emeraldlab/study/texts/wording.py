@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Iterable, Mapping
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +29,7 @@ TASK_TABLES = ("task", "names", "figures")
 Labels = dict[str, Any]
 
 COMMON_TEXTS = Path(__file__).parent / "defaults"
+_COMMON_LABELS = tomllib.loads((COMMON_TEXTS / LABELS_FILE).read_text("utf-8"))
 _RETIRED = {"returning", "format.game_setting"}
 """What a release's `init` wrote into study folders, and no screen uses any more."""
 
@@ -167,18 +167,11 @@ def _check_file_names(folder: Folder) -> None:
                 note(f"{folder.place(name)} would not be used. Did you mean '{wanted}'?")
 
 
-@cache
-def common_labels() -> Labels:
-    """Shared between callers, so never change it."""
-    return tomllib.loads((COMMON_TEXTS / "labels.toml").read_text("utf-8"))
-
-
 def public_labels(labels: Labels) -> Labels:
     """With any that are newer than the version. Passages stay here: some are the debrief's."""
-    common = common_labels()
     return {
-        table: common.get(table, {}) | labels.get(table, {})
-        for table in common | labels
+        table: _COMMON_LABELS.get(table, {}) | labels.get(table, {})
+        for table in _COMMON_LABELS | labels
         if table != "passages"
     }
 

@@ -1,7 +1,7 @@
 """Runs checks, and turns whatever goes wrong in a user's code into a finding."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from traceback import extract_tb
@@ -31,12 +31,11 @@ def require_json(value: object, what: str) -> None:
 
 
 def run_checks(
-    checks: Mapping[str, Callable[[Case], None]], cases: Iterable[tuple[str, Case]]
+    checks: Mapping[str, Callable[[Case], None]], cases: Mapping[str, Case]
 ) -> Iterator[Finding]:
     """Each check on each named case. It stops at a failure, since later checks build on it."""
-    cases = list(cases)
     for promise, check in checks.items():
-        for name, case in cases:
+        for name, case in cases.items():
             try:
                 check(case)
             except Exception as error:

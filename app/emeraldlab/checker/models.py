@@ -68,7 +68,7 @@ def check_model(model: BoundModel, tasks: Mapping[str, Task]) -> Iterator[Findin
     }
     if model.is_compiled:
         checks["It gives the same likelihood compiled, uncompiled and step by step"] = _one_result
-    sessions = ((name, Session(model.suited([task]), task)) for name, task in tasks.items())
+    sessions = {name: Session(model.suited([task]), task) for name, task in tasks.items()}
     return run_checks(checks, sessions)
 
 

@@ -70,7 +70,7 @@ def check_task(tasks: Mapping[str, Task], shown: Collection[str] = ()) -> Iterat
         "Its cues read back from a trials file": _round_trip,
         "Its JS module stands alone": _script,
     }
-    return run_checks(checks, ((name, Sample(task, shown)) for name, task in tasks.items()))
+    return run_checks(checks, {name: Sample(task, shown) for name, task in tasks.items()})
 
 
 def _settings(sample: Sample) -> None:

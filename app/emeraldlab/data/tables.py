@@ -3,7 +3,7 @@
 import csv
 import re
 import warnings
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from io import StringIO
@@ -14,7 +14,6 @@ import numpy as np
 import pandas as pd
 
 from emeraldlab.core.errors import UserError
-from emeraldlab.core.records import Column
 from emeraldlab.data.reading.headers import MAX_HEADER_LENGTH, Names, is_it, spelling
 
 MISSING = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "#N/A", "<NA>"]
@@ -89,10 +88,9 @@ def first_row(marked: "pd.Series[bool]") -> int:
     return int(marked.index[int(marked.argmax())])
 
 
-def read_table(path: Path, name: str, known: Collection[Column] | Names) -> Table:
+def read_table(path: Path, name: str, naming: Names) -> Table:
     """A file with a row for each trial or participant. Known text columns stay text."""
     with open_text(path, name) as file:
-        naming = known if isinstance(known, Names) else Names(known)
         return joined(list(read_runs(file, name, naming)), name)
 
 

@@ -82,7 +82,7 @@ def read_participants(path: Path, name: str, answers: Collection[str]) -> pd.Dat
     """The participants file that comes with an export. The columns of `answers` stay text."""
     text = {column.name for column in SESSION_COLUMNS if column.kind == "text"}
     text |= {"exclusion_reason", *answers}
-    table = read_table(path, name, [Column(column, "", "text") for column in text])
+    table = read_table(path, name, Names([Column(column, "", "text") for column in text]))
     for column in table.rows.columns:
         cells = table.rows[column]
         table.rows[column] = as_text(cells) if column in text else as_numbers_or_text(table, column)

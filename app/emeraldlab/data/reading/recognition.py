@@ -199,11 +199,8 @@ def _plain(cell: Any) -> Any:
 
 def of_part(study: Study, part: str | None) -> Study | None:
     """The study as if it had only this part. None if it has no such part."""
-    names = [each.name for each in study.task_parts]
-    if part in names:
-        return study.select(part)
-    real = [each.name for each in study.task_parts if not each.practice]
-    return study.select(real[0]) if part is None and len(real) == 1 else None
+    is_implied = part is None and sum(not each.practice for each in study.task_parts) == 1
+    return study.select(part) if is_implied or part in study.task_parts_by_name else None
 
 
 def cells_of(study: Study, condition: str) -> list[Task]:

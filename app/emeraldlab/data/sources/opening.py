@@ -1,7 +1,7 @@
 """Opens DATA for every analysis: one part's trials, of the people who are to be analysed."""
 
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -230,9 +230,8 @@ def _for_analysis(
     trials = everyone[~unwanted].reset_index(drop=True) if unwanted.any() else everyone.copy(False)
     _check_versions(trials, versions, bool(reading.get("pool_versions")))
     names = trials["study"].dropna().unique() if "study" in trials else []
-    tells_task = recognition.telling_columns(guess) or set(recognition.recorded(guess)) & set(
-        file.table.rows.columns
-    )
+    has_settings = any(name in file.table.rows for name in recognition.recorded(guess))
+    tells_task = recognition.telling_columns(guess) or has_settings
     data = Data(
         trials,
         recognition.likeliest_task(guess, trials, studies),
@@ -330,10 +329,9 @@ def _differing_settings(studies: list[Study]) -> list[str]:
     """Of studies of one part. The Python of a user's own task counts where both recorded it."""
 
     def levels(study: Study) -> dict[str, set[str]]:
-        part, found = study.main, defaultdict(set)
-        for cell in (cell for cells in part.cells.values() for cell in cells):
-            for setting, value in (cell | part.model_dump(include=set(PART_RULES))).items():
-                found[setting].add(repr(value))
+        part, rules = study.main, study.main.model_dump(include=set(PART_RULES))
+        cells = [cell | rules for each in part.cells.values() for cell in each]
+        found = {setting: {repr(cell[setting]) for cell in cells} for setting in cells[0]}
         return found | {"task": {part.task_name}}
 
     first, *others = map(levels, studies)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from math import nan
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.random import Generator
@@ -33,13 +33,13 @@ class Player(NamedTuple):
 
 def true_scene(episode: Episode, split: Sequence[str] = (), game: Mapping[str, Cell] = {}) -> Scene:
     """With options and cues as a trials file names them, and the columns to `split` by."""
-    scene, trial = episode.scene(), episode.trial
+    scene, trial = episode.scene(), cast(Any, episode.trial)
     if "offer" in trial:
         scene["identities"] = trial["offer"]
     if trial.get("cue"):
         scene["cue"] = trial["cue"]
     if split:
-        given = {name: trial.get(name) for name in ("cue", "feedback") if name in trial}
+        given = {name: trial[name] for name in ("cue", "feedback") if name in trial}
         known = {**game, "game_trial": episode.number, **given, **trial["cues"], **trial["hidden"]}
         scene["columns"] = _split_columns(split, known)
     return scene

@@ -83,7 +83,8 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
     """
     job = held(handle)
     scores, best, total, sharpness = job.scores, job.spare[0], job.spare[1], job.spare[2]
-    is_plain = wanted == Wanted.SCORE and job.parts == job.early_parts
+    is_late = job.parts > job.early_parts
+    is_plain = wanted == Wanted.SCORE and not is_late
     is_scored = job.has_chances and is_plain and not job.first_weight
     if job.rule:
         call(job.rule, (handle, start, stop, Wanted.SCORE if is_scored else Wanted.WORTH))
@@ -116,16 +117,17 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
                 odds = job.probabilities[option]
                 for row in range(start, stop):
                     odds[row] /= total[row]
-        if job.parts > job.early_parts:
+        if is_late:
             call(job.run_parts, (handle, job.early_parts, job.parts, start, stop, phases))
-            row = start
-            while row < stop:
-                share = job.probabilities[job.choice[row]][row]
-                check += share if share >= 0 else math.nan
-                taken[row], total[row], row = 0.0, 1 / larger(share, 1e-300), row + 1
+            for option in range(job.options):
+                odds = job.probabilities[option]
+                for row in range(start, stop):
+                    total[row] = total[row] * (option > 0) + odds[row] * (job.choice[row] == option)
         for row in range(start, stop):
-            timing = scores[row]
-            scores[row] = taken[row] - log(total[row]) + (timing if job.has_chances else 0.0)
+            timing, score, rest = scores[row], taken[row], total[row]
+            check, rest = check + math.sqrt(rest), log(larger(rest, 1e-300))
+            score = rest if is_late else score - rest
+            scores[row] = score + (timing if job.has_chances else 0.0)
     summed = 0.0
     for row in range(start, stop):
         summed += scores[row]

@@ -46,7 +46,8 @@ def run_learner(handle: Any, part: int, first: int, stop: int, phases: int) -> f
         line = table[option % OPTIONS]
         for row in range(first, stop):
             line[row] = 0.0
-    for row in range(first, stop):
+    row = first
+    while row < stop:
         p = named(Parameters, job.theta[job.parameter_set[row]], 1)
         game = _game(job, row)
         if phases == FORGET:
@@ -71,15 +72,17 @@ def run_learner(handle: Any, part: int, first: int, stop: int, phases: int) -> f
                     learn(state, trial, option, y, p)
                 option += 1
             after(state, trial, p)
+        row += 1
     return 0.0
 
 
 def run_add_on(handle: Any, part: int, first: int, stop: int, phases: int) -> float:
     job = held(handle)
-    p = named(Parameters, job.theta[job.parameter_set[first]], job.theta_at[part])
-    for row in range(first, stop):
+    at, row = job.theta_at[part], first
+    p = named(Parameters, job.theta[job.parameter_set[first]], at)
+    while row < stop:
         if IS_SPLIT:
-            p = named(Parameters, job.theta[job.parameter_set[row]], job.theta_at[part])
+            p = named(Parameters, job.theta[job.parameter_set[row]], at)
         if HAS_START:
             game = _game(job, row)
             if phases == FORGET:
@@ -112,6 +115,7 @@ def run_add_on(handle: Any, part: int, first: int, stop: int, phases: int) -> fl
                 y = job.taught[option][row]
                 if y == y:
                     learn(state, _trial(job, row, LEARN), option, y, p)
+        row += 1
     return 0.0
 
 

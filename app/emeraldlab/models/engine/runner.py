@@ -225,7 +225,10 @@ def _room(recipe: Recipe, people: Sequence[Fields], is_compiled: bool) -> Fields
     options = max(rows["options"] for rows in people)
     length = whole_vectors(max(options, *(rows["rows"] for rows in people))) + VECTOR
     names = ("means", "variances", "taught", "worth", "probabilities", "gaps", "powers")
-    room = dict(zip(names, np.zeros((len(names), options, length)), strict=True))
+    block = np.zeros((len(names) * options + 5) * length + VECTOR)
+    # Vectors are quicker to reach where they begin on a line of the cache.
+    table = block[-block.ctypes.data // 8 % VECTOR :][: len(block) - VECTOR].reshape(-1, length)
+    room = dict(zip(names, table[5:].reshape(-1, options, length), strict=True))
     slots = max(int(rows["slot"].max()) for rows in people) + 1
     states: Any = np.empty((1 + len(recipe.add_ons), slots), object)
     if is_compiled:
@@ -236,8 +239,8 @@ def _room(recipe: Recipe, people: Sequence[Fields], is_compiled: bool) -> Fields
         "changed_means": np.zeros((options, length)) if is_changed else room["means"],
         "log_weights": np.zeros((options, length)) if is_weighed else repeated(np.zeros(length)),
         "odds": np.ones((options, length)) if is_weighed else repeated(np.ones(length)),
-        "scores": np.zeros(length),
-        "spare": np.zeros((4, length)),
+        "scores": table[0],
+        "spare": table[1:5],
         "states": states,
     }
 

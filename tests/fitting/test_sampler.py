@@ -15,6 +15,7 @@ from emeraldlab.fitting.hierarchy.sampler.diagnostics import Diagnostics
 from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at, slope_at
 from emeraldlab.fitting.hierarchy.sampler.particles import carried, drawn, renewed
 from emeraldlab.fitting.hierarchy.sampler.population import Population, call
+from emeraldlab.models.engine.primitives import WIDTH
 from tests.support import groups
 
 NO_PAIRS = np.empty((0, 2), int)
@@ -30,14 +31,14 @@ def sampled(population, log_likelihood, length=None, seed=0):
     chains = Chains.started(Target(population, log_likelihood, (seed,), 4000))
     while chains.length < length if length else chains.remaining:
         rounds = chains.next_rounds()
-        chains = chains.after(rounds[0].bumps, list(map(advance, rounds)))
+        chains = chains.after(rounds[0], list(map(advance, rounds)))
     return chains
 
 
 def wrong_bumps(people, size):
-    shapes = np.random.default_rng(0).normal(0, 0.5, (people, 4, size, size + 1))
+    shapes = np.random.default_rng(0).normal(0, 0.5, (people, WIDTH, size, size + 1))
     shapes[:, 0] = 0
-    return (shapes.mT @ shapes).transpose(2, 3, 0, 1).copy()
+    return (shapes.mT @ shapes).transpose(0, 2, 3, 1).copy()
 
 
 def tangled():
@@ -50,7 +51,9 @@ def tangled():
 def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_are():
     *_, means, sds = population = tangled()
     work = sampled(population, lambda _, who: np.zeros(len(who)), 256).next_rounds()[0]
-    work = work._replace(bumps=wrong_bumps(3, 3), jump=np.full(8, 0.1), draws=6000, thinning=2)
+    chart = work.chart._replace(tilt=np.full((2, 8), 0.3))
+    work = work._replace(bumps=wrong_bumps(3, 3), chart=chart)
+    work = work._replace(jump=np.full(8, 0.1), draws=6000, thinning=2)
     group, places, *_ = advance(work)
     z = (places[:, 0] - group[:, :3] + [1, 0, 0] * group[:, 3:4]) / group[:, 4:7]
     uniform = [
@@ -69,7 +72,7 @@ def test_the_approximate_posterior_has_the_integrals_and_the_slope_that_sums_giv
     ties = np.outer(group[4:7], group[4:7]) * [[1, 0, 0], [0, 1, -0.5], [0, -0.5, 1]]
     places = np.random.default_rng(0).multivariate_normal([0.8, -1, 0.4], ties, 100_000)
     points = np.column_stack([places, np.ones(len(places))])
-    heights = np.exp(-np.einsum("ni,ijb,nj->nb", points, bumps[:, :, 2], points) / 2).sum(1)
+    heights = np.exp(-np.einsum("ni,ijb,nj->nb", points, bumps[2], points) / 2).sum(1)
     assert at(group).log_integrals[2] == approx(np.log(heights.mean()), abs=0.003)
     rises = [
         at(group + step).log_density - at(group - step).log_density for step in np.eye(8) / 1e5

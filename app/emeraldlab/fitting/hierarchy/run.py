@@ -114,7 +114,7 @@ def _sample(runs: dict[Hierarchy, Chains], where: Workplace) -> None:
                     work, each = rounds[index], due[index // CHAINS]
                     siblings = range(index - index % CHAINS, index - index % CHAINS + CHAINS)
                     if all(chain in results for chain in siblings):
-                        runs[each] = runs[each].after(work.bumps, [*map(results.pop, siblings)])
+                        runs[each] = runs[each].after(work, [*map(results.pop, siblings)])
                         resuming.save_chains(files.get(each), runs[each])
                     steps, name = work.draws * work.thinning, due[0].name
                     progress.total = max(counts()[0], progress.done + steps)

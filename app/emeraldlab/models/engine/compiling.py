@@ -185,7 +185,7 @@ def _digest(parts: Any) -> str:
 
 @cache
 def _own_source() -> str:
-    files = ("compiling.py", "intrinsics.py", "job.py")
+    files = ("compiling.py", "intrinsics.py", "job.py", "wide_numbers.py")
     return _digest([np.__version__, *((PACKAGE / name).read_bytes() for name in files)])
 
 

@@ -25,6 +25,7 @@ from numba.np import arrayobj
 
 from emeraldlab.models.engine.job import STATE_WORDS, Job
 from emeraldlab.models.engine.primitives import LANES, Lines
+from emeraldlab.models.engine.wide_numbers import wide as wide
 
 WORD = ir.IntType(64)
 PAIR = ir.LiteralStructType([WORD, WORD])

@@ -12,7 +12,7 @@ from numpy.random import Generator
 
 from emeraldlab.core.model import Floats
 
-LANES = 64
+LANES, WIDTH = 64, 16
 
 _NextDouble = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_void_p)
 _unwrap = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
@@ -99,6 +99,11 @@ def polynomial(coefficients: tuple[float, ...], x: float) -> float:
 def lanes() -> Floats:
     """Room for LANES numbers, until the caller returns."""
     return np.empty(LANES)
+
+
+def wide(array: Any) -> Any:
+    """A view whose items are the last axis, of WIDTH numbers each. See `wide_numbers`."""
+    return array
 
 
 def larger(first: float, second: float) -> float:

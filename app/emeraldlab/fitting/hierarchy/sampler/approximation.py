@@ -1,60 +1,98 @@
 """Improves everyone's bumps between rounds: chooses where to look at the likelihood, and refits.
 
-Bumps are kept as the Q of exp(−(x, 1)·Q·(x, 1) / 2), with last axes for the person and the bump.
+Bumps are kept as the Q of exp(−(x, 1)·Q·(x, 1) / 2), with the person first and the bump last.
 The first is 1 everywhere, and covers what the others miss.
 """
 
+from dataclasses import replace
+
 import numpy as np
+from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler.bumps import LOWEST, Bumps, descend, seeded
+from emeraldlab.fitting.hierarchy.sampler.bumps import LOWEST, Bumps, descend, products_of, seeded
+from emeraldlab.fitting.hierarchy.sampler.glides import chart_of, glided
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
-from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.particles import drawn
 from emeraldlab.fitting.hierarchy.sampler.population import call, expected_places, scattered
+from emeraldlab.models.engine.primitives import WIDTH
 
-PARTS = 16
-"""Of a mixture: whole vectors of the processor."""
+FLAT_ODDS, PEOPLE_AT_ONCE, GENERATIONS = 0.005, 16, 8
+DRAWS, PROPOSALS = 8, 30
+"""In a batch, which also has as many changed draws as draws."""
 
-FLAT_ODDS = 0.005
-PEOPLE_AT_ONCE = 16
-GENERATIONS = 4
+SCOUTING_PACE, SCOUTING_HEAT = np.array([0.4, 3.0]), 2.0
 LEAST_USE = 0.007
 """A bump that explains less of the likely points starts afresh, and so does the least used."""
 
 
-def improved(kernels: Kernels, groups: Floats, places: Floats, effort: int) -> Floats:
-    """From the draws so far, and the likelihood at about `effort` places for each person.
+def improved(
+    kernels: Kernels, groups: Floats, places: Floats, effort: int
+) -> tuple[Floats, Floats]:
+    """New bumps and their survey, from the draws so far and about `effort` places a person.
 
-    Those are draws; what the last bumps propose in a wider group, which undoes what they invented;
-    and draws with some coordinates from the group, which finds plateaus.
+    Those are draws; what the last bumps propose in outlying groups, which undoes what they
+    invented; and draws with some coordinates from the group, which finds plateaus.
     """
     population, rng, (people, size) = kernels.population, kernels.rng, places.shape[1:]
-    # A chain that strays where the bumps are poor stays there, so outlying draws count more.
-    far = ((groups - groups.mean(0)) ** 2 / (groups.var(0) + 1e-20)).max(1).clip(1) ** 1.5
-    # A batch has 46 places: 8 draws, 30 proposals and 8 changed draws.
-    picked = rng.choice(len(groups), (effort // 46, 8), p=far / far.sum())
+    picked = _outlying(groups, (effort // (2 * DRAWS + PROPOSALS), DRAWS), rng)
     tried = [places[picked.ravel()].swapaxes(0, 1).astype(float)]
-    for batch in picked:
-        wider = groups[batch[0]].copy()
-        wider[population.sigmas] *= 1 + 0.5 * rng.random() ** 2
-        mixtures = kernels.mixtures(wider)
-        even, who = mixtures._replace(shares=mixtures.shares**0.5), np.arange(people).repeat(30)
-        fresh = scattered(population, groups[batch[0]], 8, 2.5, rng)
+    scouted, who = _scouted(kernels, groups, picked[:, 0]), np.arange(people).repeat(PROPOSALS)
+    for batch, mixtures in zip(picked, map(kernels.mixtures, scouted), strict=True):
+        even = mixtures._replace(shares=mixtures.shares**0.5)
+        fresh = scattered(population, groups[batch[0]], DRAWS, 2.5, rng)
         is_fresh = (lots := rng.random(fresh.shape)) <= lots.min(2, keepdims=True).clip(0.15)
         tried += [call(drawn, even, who, rng).reshape(people, -1, size)]
         tried += [np.where(is_fresh, fresh, places[batch].swapaxes(0, 1))]
     centres = call(expected_places, population, groups.mean(0))[:, None]
     spread = 1.3 * np.sqrt((groups[:, population.sigmas] ** 2).mean(0) + groups[:, :size].var(0))
-    bumps, points = kernels.bumps.copy(), np.concatenate(tried, 1)
+    new, points = replace(kernels, bumps=kernels.bumps.copy()), np.concatenate(tried, 1)
     for who in np.array_split(np.arange(people), 1 + (people - 1) // PEOPLE_AT_ONCE):
         forms = _refitted(kernels, who, points[who], picked.size, centres[who], spread)
-        bumps[:, :, who, 1:] = forms.transpose(2, 3, 0, 1)
+        new.bumps[who, ..., 1:] = forms.transpose(0, 2, 3, 1)
     # The others are raised or lowered together, so that the flat one has its odds.
-    usual = [call(mixtures_at, population, bumps, group) for group in groups[picked[:9, 0]]]
+    usual = map(new.mixtures, groups[picked[:9, 0]])
     sums = [each.log_integrals + np.log(each.shares[:, 1:].sum(1)) for each in usual]
-    bumps[size, size, :, 1:] += 2 * (np.median(sums, 0)[:, None] + np.log(FLAT_ODDS))
-    return bumps
+    new.bumps[:, size, size, 1:] += 2 * (np.median(sums, 0)[:, None] + np.log(FLAT_ODDS))
+    return new.bumps, _surveyed(new, rng.choice(groups, 2 * len(picked)))
+
+
+def _outlying(groups: Floats, shape: tuple[int, ...], rng: Generator) -> Integers:
+    """Random indices that favour them, since a chain stays where the bumps are poor."""
+    far = ((groups - groups.mean(0)) ** 2 / (groups.var(0) + 1e-20)).max(1).clip(1) ** 1.5
+    return rng.choice(len(groups), shape, p=far / far.sum())
+
+
+def _scouted(kernels: Kernels, groups: Floats, picked: Integers) -> Floats:
+    """As many groups, from the long tails that chains have yet to reach.
+
+    They come from a heated walk, and some have a skewed mu pushed further out.
+    """
+    population, rng, count = kernels.population, kernels.rng, len(picked)
+    chart = chart_of(population, groups, np.append(groups[:1], [[0]], 1))
+    at, walk = kernels.mixtures(groups[-1]), [*groups[picked]]
+    for _ in range(2 * count):
+        at = call(glided, population, at, chart, SCOUTING_PACE, SCOUTING_HEAT, rng)[0]
+        walk.append(at.group)
+    walked, size = np.array(walk), kernels.bumps.shape[1] - 1
+    mus = walked[:, :size]
+    z = (mus - mus.mean(0)) / (mus.std(0) + 1e-20)
+    skews, ties = (z**3).mean(0) + 1e-9, (z.T @ z / len(z) + np.eye(size)) / 2
+    axes = rng.choice(size, count, p=skews**4 / (skews**4).sum())
+    pushes = np.sign(skews[axes]) * rng.uniform(2, 7, count) * (rng.random(count) < 0.4)
+    walked = walked[_outlying(walked, (count,), rng)]
+    walked[:, :size] += pushes[:, None] * ties[axes] * mus.std(0)
+    return walked
+
+
+def _surveyed(kernels: Kernels, groups: Floats) -> Floats:
+    """With a last column: how far the true log density lies above the approximate one."""
+    who, biases = np.arange(len(kernels.bumps)).repeat(DRAWS), []
+    for mixtures in map(kernels.mixtures, groups):
+        places = call(drawn, mixtures, who, kernels.rng)
+        biases.append(kernels.weighed(mixtures, who, places, np.empty(len(who))).log_sums.sum())
+    finite = np.nan_to_num(biases).clip(-1e9)
+    return np.column_stack([groups, finite.clip(*np.quantile(finite, [0.02, 0.98]))])
 
 
 def _refitted(
@@ -65,30 +103,32 @@ def _refitted(
     Places that the last bumps miss breed further ones, generation by generation, which follows a
     ridge round its bend.
     """
+
+    def looked_at(places: Floats) -> tuple[Floats, Floats]:
+        """The log-likelihood, and how far the group's log density lies below its peak."""
+        scores = kernels.log_likelihood(np.concatenate(places), who.repeat(places.shape[1]))
+        rarities = (((places - centres) / spread) ** 2).sum(2) / 2
+        return scores.reshape(people, -1).clip(-1e9), rarities
+
     rng, (people, tried, size), is_first = kernels.rng, places.shape, not kernels.bumps.any()
-    # It turns (x, 1) from units of the person's spread of draws back into a place.
-    unit = np.tile(np.eye(size + 1), (people, 1, 1))
-    unit[:, :size, size] = places[:, :draws].mean(1)
-    away = places[:, :draws] - unit[:, None, :size, size]
-    covariance = away.mT @ away / draws * (1 + 0.02 * np.eye(size)) + 1e-6 * np.eye(size)
-    unit[:, :size, :size] = np.linalg.cholesky(covariance)
-    whitener, last = np.linalg.inv(unit), kernels.bumps[:, :, who, 1:].transpose(2, 3, 0, 1)
+    scores, rarities = looked_at(places)
+    typical = np.arange(people)[:, None], _typical(scores - rarities, draws, size)
+    # Scores count from the lowest typical ones, and matter where the posterior is as high.
+    zero, low = np.quantile([scores[typical], (scores - rarities)[typical]], 0.03, 2)[..., None]
+    whitener = np.linalg.inv(unit := _unit(places[typical]))
+    last = kernels.bumps[who, ..., 1:].transpose(0, 3, 1, 2)
     old = Bumps.of(unit.mT[:, None] @ last @ unit[:, None])
     new = (whitener @ np.dstack([places, np.ones((people, tried))]).mT).astype(np.float32)
     points, known, uses = new[..., :0], np.empty((3, people, 0)), np.zeros(old.heights.shape)
     for generation in range(1 + GENERATIONS):
-        places = (unit @ new).mT[..., :size]
-        scores = kernels.log_likelihood(np.concatenate(places), who.repeat(places.shape[1]))
-        scores, (found, shares) = scores.reshape(people, -1).clip(-1e9), old.at(new)
-        rarities = (((places - centres) / spread) ** 2).sum(2) / 2
-        if not generation:
-            # Scores count from the lowest draws', and matter where the posterior is as high.
-            both = np.stack([scores, scores - rarities])[..., :draws]
-            zero, low = np.quantile(both, 0.03, 2, keepdims=True)
-            level = np.median((scores - zero - found)[:, :draws], 1, keepdims=True) * (not is_first)
-        scores, floors = scores - zero, rarities + low - zero
+        found, odds, totals = old.at(products_of(new))
+        if generation:
+            scores, rarities = looked_at((unit @ new).mT[..., :size])
+        else:
+            level = np.median((scores - zero - found)[typical], 1, keepdims=True)
+        scores, floors = scores - zero, rarities + low - zero - 0.5
         errors = scores - (0 if is_first else found + level)
-        uses += (shares * ((scores > floors) & (abs(errors) < 2))[:, None]).sum(2)
+        uses += np.einsum("pbn,pn->pb", odds, ((scores > floors) & (abs(errors) < 2)) / totals)
         needs = errors.clip(max=8) + 2 * (scores - floors + 3).clip(max=0)
         points, known = np.dstack([points, new]), np.dstack([known, [scores, floors, needs]])
         parents = (known[2] + rng.gumbel(size=known[2].shape)).argpartition(-tried // 30, 1)
@@ -97,11 +137,28 @@ def _refitted(
     mixed = rng.permutation(points.shape[2])
     points = points[..., mixed]
     scores, floors, needs = known[..., mixed].clip(LOWEST, 1e4).astype(np.float32)
-    bumps = seeded(points, scores, np.exp(needs / 2), PARTS - 1, rng)
-    order = np.arange(people)[:, None], uses.argsort(1)
+    bumps = seeded(points, scores, np.exp(needs / 2), WIDTH - 1, rng)
+    order = typical[0], uses.argsort(1)
     keeps = uses[order] > LEAST_USE * (scores > floors).sum(1, keepdims=True)
-    keeps[:, : PARTS if is_first else 1] = False
+    keeps[:, : WIDTH if is_first else 1] = False
     bumps.heights[keeps] = (old.heights + level)[order][keeps]
     bumps.shapes[keeps] = old.shapes[order][keeps]
-    descend(bumps, points, scores, floors, 30 + tried // 8)
+    descend(bumps, points, scores, floors, 30 + tried // 6)
     return Bumps(bumps.heights, bumps.shapes @ whitener[:, None]).forms()
+
+
+def _typical(heights: Floats, draws: int, size: int) -> Integers:
+    """Indices of the `draws` that no far better place has outdated, or else of the best places."""
+    is_typical = heights > heights.max(1, keepdims=True) - 10 - 2 * size
+    is_typical[:, draws:] = False
+    turns = np.arange(draws) % is_typical.sum(1, keepdims=True).clip(2 + 2 * size)
+    return np.take_along_axis(np.lexsort((-heights, ~is_typical)), turns, 1)
+
+
+def _unit(places: Floats) -> Floats:
+    """It turns (x, 1) from units of each person's spread of places back into a place."""
+    (people, count, size), centres = places.shape, places.mean(1)
+    unit, away = np.tile(np.eye(size + 1), (people, 1, 1)), places - centres[:, None]
+    covariance = away.mT @ away / count * (1 + 0.02 * np.eye(size)) + 1e-6 * np.eye(size)
+    unit[:, :size, :size], unit[:, :size, size] = np.linalg.cholesky(covariance), centres
+    return unit

@@ -4,6 +4,7 @@ A bump may be flat in any direction. So a few of them follow a curved ridge, a p
 cliff, or two modes, and a parameter that does nothing stays flat. The first axis is the person.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ Singles = NDArray[np.floating]
 BATCH = 192
 LOWEST = -30
 """A log-likelihood this far below those of someone's draws is as good as none."""
+
+_lower = cache(np.tril_indices)
 
 
 class Bumps(NamedTuple):
@@ -39,11 +42,20 @@ class Bumps(NamedTuple):
         forms[..., -1, -1] -= 2 * self.heights
         return forms
 
-    def at(self, points: Singles) -> tuple[Singles, Singles]:
-        """The logarithm of their sum, and each one's share of it."""
-        z = self.shapes @ points[:, None]
-        found, totals = _summed(odds := self.heights[..., None] - (z * z).sum(2) / 2)
-        return found, odds / totals[:, None]
+    def at(self, products: Singles) -> tuple[Singles, Singles, Singles]:
+        """From points' `products_of`: the logarithm of the sum, each one's odds, and their sum."""
+        forms, (rows, columns) = self.forms(), _lower(end := self.shapes.shape[-1])
+        terms = forms.reshape(*forms.shape[:2], -1).take(rows * end + columns, 2)
+        odds = np.multiply(terms, np.where(rows == columns, -0.5, -1), dtype=np.float32) @ products
+        odds -= (top := odds.max(1))[:, None]
+        totals = np.exp(np.maximum(odds, LOWEST, out=odds), out=odds).sum(1)
+        return top + np.log(totals), odds, totals
+
+
+def products_of(points: Singles) -> Singles:
+    """Of each two coordinates. A bump's logarithm is linear in these."""
+    rows, columns = _lower(points.shape[1])
+    return points.take(rows, 1) * points.take(columns, 1)
 
 
 def seeded(points: Singles, scores: Singles, odds: Singles, count: int, rng: Generator) -> Bumps:
@@ -71,35 +83,25 @@ def descend(bumps: Bumps, points: Singles, scores: Singles, floors: Singles, ste
 
     A point counts less where both values are below its floor.
     """
-    (heights, shapes), (people, count, _, end) = bumps, bumps.shapes.shape
-    # A bump's level is linear in the products of a point's coordinates.
-    (rows, columns), cells = np.tril_indices(end), np.zeros((end, end), int)
+    (heights, shapes), end = bumps, points.shape[1]
+    (rows, columns), cells = _lower(end), np.zeros((end, end), int)
     cells[rows, columns] = cells[columns, rows] = range(len(rows))
-    factors = np.where(rows == columns, -0.5, -1).astype(np.float32)
     pieces = (np.array_split(x, 1 + x.shape[-1] // BATCH, -1) for x in (points, scores, floors))
-    batches = [(x.take(rows, 1) * x.take(columns, 1), *y) for x, *y in zip(*pieces, strict=True)]
+    batches = [(products_of(x), *y) for x, *y in zip(*pieces, strict=True)]
     moments = [np.zeros((2, *part.shape), np.float32) for part in bumps]
     ceiling = scores.max(1, keepdims=True) + 2
     for step in range(steps):
         products, wanted, floor = batches[step % len(batches)]
-        terms = bumps.forms().reshape(people, count, -1).take(rows * end + columns, 2) * factors
-        found, totals = _summed(pulls := terms @ products)
+        found, pulls, totals = bumps.at(products)
         # A place that the bumps miss holds a chain up for longer than one that they invent:
         # by the exponential of the error.
-        errors = np.expm1(np.minimum(wanted - found, 2.5))
+        errors = np.expm1(np.minimum(wanted - found, 1.5))
         errors /= totals * (1 + np.exp((floor - np.maximum(found, wanted)).clip(-20, 20)))
         sums = np.multiply(pulls, errors[:, None], out=pulls) @ products.mT
         slopes = sums[..., -1], -(shapes @ sums.take(cells, 2))
-        rate = 0.65 / end * (1 - step / steps) * (1 - 0.98 ** (step + 1)) ** 0.5
+        rate = 0.5 / end * (1 - step / steps) * (1 - 0.98 ** (step + 1)) ** 0.5
         for part, slope, (mean, square) in zip(bumps, slopes, moments, strict=True):
             mean += 0.15 * (slope - mean)
             square += 0.02 * (slope * slope - square)
             part += rate * mean / (np.sqrt(square) + 1e-3)
         np.minimum(heights, ceiling, out=heights)
-
-
-def _summed(levels: Singles) -> tuple[Singles, Singles]:
-    """Turns log heights into odds, in place. Gives the heights' log sum, and the odds' sum."""
-    levels -= (top := levels.max(1))[:, None]
-    totals = np.exp(np.maximum(levels, LOWEST, out=levels), out=levels).sum(1)
-    return top + np.log(totals), totals

@@ -17,24 +17,30 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler.approximation import PARTS, improved
+from emeraldlab.fitting.hierarchy.sampler.approximation import improved
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import ENOUGH_ESS, Diagnostics, modes
+from emeraldlab.fitting.hierarchy.sampler.glides import Chart, chart_of, glided
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels, redrawn
 from emeraldlab.fitting.hierarchy.sampler.particles import carried, renewed
-from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, scattered
+from emeraldlab.fitting.hierarchy.sampler.population import (
+    LogLikelihood,
+    Population,
+    call,
+    expected_places,
+    scattered,
+)
+from emeraldlab.models.engine.primitives import WIDTH
 
 CHAINS = 4
 FIRST_ROUND = 8
 SHORTEST_WARM_UP = 64
 MOST_KEPT = 1024
-STARTING_SPREAD = 0.7
-STARTING_TRIES = (30, 300)
-"""For everyone, and if someone's choices were impossible at all of those."""
+STARTING_SPREAD, STARTING_GENERATIONS = 0.7, 10
 
-ACCEPTANCES = np.array([0.85, 0.15, 0.5])
+ACCEPTANCES = np.array([0.8, 0.15, 0.42])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
-FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 4.0)
+FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 3.0)
 """A glide's leap and its distance."""
 
 FEWEST_PARTICLES, FIRST_PARTICLES, MOST_ON_AVERAGE = 2, 4, 12
@@ -54,7 +60,8 @@ class Round(NamedTuple):
 
     target: Target
     bumps: Floats
-    root: Any
+    survey: Floats
+    chart: Chart
     pace: Floats
     counts: Integers
     """Of each person's particles."""
@@ -81,7 +88,7 @@ class Draws(NamedTuple):
 
 def advance(work: Round) -> Draws:
     """Runs one chain for one round."""
-    (population, log_likelihood, _, _), bumps, root, pace, counts, jump = work[:6]
+    (population, log_likelihood, _, _), bumps, _, chart, pace, counts, jump = work[:7]
     kernels = Kernels(population, log_likelihood, bumps, rng := default_rng(work.seed))
     group, place, sweeps = work.group, work.places, work.draws * work.thinning
     scores, crowding = log_likelihood(place, np.arange(len(place))), np.zeros(len(place))
@@ -90,11 +97,15 @@ def advance(work: Round) -> Draws:
     for sweep in range(sweeps):
         state = kernels.around(redrawn(population, group, place, rng), place, scores, counts)
         for way in (renewed, carried):
-            state, chances = kernels.move(state, way, *kernels.glide(state, root, pace))
-            tally[:, : len(chances)] += [[1.0] * len(chances), chances]
+            to, tilt, chance = call(glided, population, state.mixtures, chart, pace, 1.0, rng)
+            tally[:, 0] += 1, chance
+            if (to.group != state.mixtures.group).any():
+                state, chance = kernels.move(state, way, to, tilt)
+                tally[:, 1] += 1, chance
         if jump is not None:
-            group = state.mixtures.group + rng.choice([-1, 1]) * jump
-            state, _ = kernels.move(state, carried, kernels.mixtures(group), 0)
+            to = kernels.mixtures(state.mixtures.group + rng.choice([-1, 1]) * jump)
+            if to.log_density - state.mixtures.log_density > -rng.standard_exponential():
+                state, _ = kernels.move(state, carried, to, 0)
         shares = np.exp(state.log_weights - state.log_sums.clip(-1e300)[state.who])
         crowding += np.bincount(state.who, shares * shares) / sweeps
         group, (place, scores) = state.mixtures.group, kernels.picked(state)
@@ -110,6 +121,7 @@ class Chains:
     """The draws that are kept, by chain and draw."""
 
     bumps: Floats
+    survey: Floats
     pace: Floats
     counts: Integers
     length: int = 0
@@ -124,9 +136,9 @@ class Chains:
         people, size = population.design.shape[1], len(population.prior_sd[population.sigmas])
         sides = rng.permuted(np.tile([1.0, 1, -1, -1], (size, 1)), axis=1)
         groups, places = map(np.array, zip(*(_start(target, s, rng) for s in sides.T), strict=True))
-        flat = np.zeros((size + 1, size + 1, people, PARTS))
+        flat = np.zeros((people, size + 1, size + 1, WIDTH))
         counts = np.full(people, FIRST_PARTICLES)
-        return cls(target, groups, places, flat, np.array(FIRST_PACE), counts)
+        return cls(target, groups, places, flat, np.empty(0), np.array(FIRST_PACE), counts)
 
     @property
     def kept(self) -> int:
@@ -165,16 +177,26 @@ class Chains:
         longest = max(self.length // (1 + (self.length >= 256)), FIRST_ROUND)
         length = min(max(self.remaining, self.length // 5), longest)
         draws, seed = max(length // self.thinning, 1), self.target.seed
-        bumps, root, jump = self._learn(length, default_rng([*seed, 1, self.length]))
+        bumps, survey, population = self.bumps, self.survey, self.target.population
+        # Bumps are dear, and so are kept until the chains are about to double their length.
+        if self.length.bit_length() < (self.length + length).bit_length():
+            kernels = Kernels(*self.target[:2], bumps, default_rng([*seed, 1, self.length]))
+            effort = 2.2 * (length * self.counts.mean()) ** 0.5 * self.places.shape[3] ** 2
+            effort = min(LEAST_EFFORT + int(effort), MOST_EFFORT)
+            bumps, survey = improved(kernels, *self.pooled, effort)
+        # Glides are shaped by the heavier mode. The other is reached by jumps.
+        heavier, *lighter = modes(self.pooled[0])
+        jump = heavier.mean(0) - lighter[0].mean(0) if lighter else None
+        chart = chart_of(population, heavier, survey)
         lasts = zip(self.groups[:, -1], self.places[:, -1].astype(float), strict=True)
-        shared = self.target, bumps, root, self.pace, self.counts, jump
+        shared = self.target, bumps, survey, chart, self.pace, self.counts, jump
         return [
             Round(*shared, (*seed, 2 + n, self.length), group, places, draws, self.thinning)
             for n, (group, places) in enumerate(lasts)
         ]
 
-    def after(self, bumps: Floats, results: Sequence[Draws]) -> "Chains":
-        """With the `bumps` of `next_rounds`, and each one's result."""
+    def after(self, work: Round, results: Sequence[Draws]) -> "Chains":
+        """With one of `next_rounds`, and the results of all."""
         groups, places, tallies, crowding = map(np.array, zip(*results, strict=True))
         length = self.length + groups.shape[1] * self.thinning
         groups, places = np.hstack([self.groups, groups]), np.hstack([self.places, places])
@@ -186,7 +208,7 @@ class Chains:
         every = 1 + (count > MOST_KEPT)
         groups, places = (x[:, : -count - 1 : -every][:, ::-1].copy() for x in (groups, places))
         tuned, thinning = self._tuned(tallies.sum(0), crowding.mean(0)), self.thinning * every
-        return Chains(self.target, groups, places, bumps, *tuned, length, thinning)
+        return Chains(self.target, groups, places, *work[1:3], *tuned, length, thinning)
 
     def _tuned(self, tally: Floats, crowding: Floats) -> tuple[Floats, Integers]:
         """The next pace, and counts of particles."""
@@ -203,34 +225,25 @@ class Chains:
         counts = sds * min(min(more * self.counts.mean(), MOST_ON_AVERAGE) / sds.mean(), sds.sum())
         return pace, counts.round().astype(np.int64).clip(FEWEST_PARTICLES)
 
-    def _learn(self, length: int, rng: Generator) -> tuple[Floats, Any, Floats | None]:
-        # Glides are shaped by the heavier mode. The other is reached by jumps.
-        groups, *lighter = modes(self.pooled[0])
-        covariance, bumps = np.cov(groups.T), self.bumps
-        trust = len(groups) / (len(groups) + 2 * len(covariance))
-        covariance = trust * covariance + (1 - trust) * np.diag(covariance.diagonal() + 1e-10)
-        jump = groups.mean(0) - lighter[0].mean(0) if lighter else None
-        # Bumps are dear, and so are kept until the chains are about to double their length.
-        if self.length.bit_length() < (self.length + length).bit_length():
-            kernels = Kernels(*self.target[:2], bumps, rng)
-            effort = 2.2 * (length * self.counts.mean()) ** 0.5 * self.places.shape[3] ** 2
-            bumps = improved(kernels, *self.pooled, min(LEAST_EFFORT + int(effort), MOST_EFFORT))
-        return bumps, np.linalg.cholesky(covariance), jump
-
 
 def _start(target: Target, sides: Floats, rng: Generator) -> tuple[Floats, NDArray[np.float32]]:
-    """Some draws around a group to the given side of each mu's prior. The last is the best."""
+    """Some draws around a group to the given side of each mu's prior."""
     population, size = target.population, len(sides)
     group = np.append(population.prior_mean, np.zeros(len(population.pairs)))
     scales = np.append(population.prior_sd.clip(max=1), np.ones(len(population.pairs)))
     group[:size] += STARTING_SPREAD * sides * scales[:size]
     group[population.sigmas] = STARTING_SPREAD * scales[population.sigmas]
-    for widening, tries in zip((1, 3), STARTING_TRIES, strict=True):
-        places = scattered(population, group, tries, widening, rng).astype(np.float32)
-        who = np.arange(len(places)).repeat(tries)
-        scores = target.log_likelihood(places.reshape(-1, size).astype(float), who)
-        if scores.reshape(-1, tries).max(1).min() > -inf:
-            break
-    best = scores.reshape(-1, tries).argsort(1)[:, -FIRST_ROUND:]
+    new = scattered(population, group, 4 * FIRST_ROUND, 1, rng)
+    centres, who = call(expected_places, population, group)[:, None], np.arange(len(new))
+    places, heights = new[:, :0], np.empty((len(who), 0))
+    # A narrow peak is found by breeding from the best places, with steps of every size.
+    for _ in range(STARTING_GENERATIONS):
+        scores = target.log_likelihood(np.concatenate(new), who.repeat(new.shape[1])).clip(-1e9)
+        rarities = (((new - centres) / group[population.sigmas]) ** 2).sum(2) / 2
+        heights = np.hstack([heights, scores.reshape(len(who), -1) - rarities])
+        best = who[:, None], (heights + rng.gumbel(size=heights.shape)).argsort(1)[:, -FIRST_ROUND:]
+        places, heights = np.hstack([places, new])[best], heights[best]
+        steps = np.where(heights > -1e9, np.exp(rng.uniform(-3.5, 0.5, heights.shape)), 2.0)
+        new = rng.normal(places.repeat(3, 1), steps.repeat(3, 1)[..., None])
     groups = group + 0.1 * scales * rng.standard_normal((FIRST_ROUND, len(group))).clip(-3, 3)
-    return groups, np.take_along_axis(places, best[..., None], 1).swapaxes(0, 1)
+    return groups, places.astype(np.float32).swapaxes(0, 1)

@@ -6,7 +6,7 @@ in for their integral (Andrieu & Roberts 2009; Deligiannidis, Doucet & Pitt 2018
 """
 
 from dataclasses import dataclass
-from math import ceil, exp, inf
+from math import exp, inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +14,9 @@ from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler import population as normal
-from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at, slope_at
+from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
 from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, call
-
-MOST_LEAPS = 100
-MOST_SQUARED_MOMENTUM = 1e4
 
 
 class State(NamedTuple):
@@ -51,7 +48,7 @@ class Kernels:
         mixtures, is_new = self.mixtures(group), np.ones(len(who), bool)
         particles = call(drawn, mixtures, who, self.rng)
         particles[lasts], is_new[lasts] = places, False
-        return self._weighed(mixtures, who, particles, scores[who], is_new)
+        return self.weighed(mixtures, who, particles, scores[who], is_new)
 
     def picked(self, state: State) -> tuple[Floats, Floats]:
         """A draw of everyone's place, with its log-likelihood."""
@@ -59,42 +56,22 @@ class Kernels:
         rows = np.lexsort((lots, state.who))[np.bincount(state.who).cumsum() - 1]
         return state.particles[rows], state.log_likelihoods[rows]
 
-    def glide(self, state: State, root: Floats, pace: Floats) -> tuple[Mixtures, float]:
-        """A Hamiltonian path on the approximate posterior: its end, and the kinetic energy lost.
+    def move(self, state: State, way: Any, to: Mixtures, tilt: float) -> tuple[State, float]:
+        """Judges by the truth what the approximation has accepted (Christen & Fox 2005).
 
-        Its `pace` is a leap and a distance, in units of this `root` of the group's covariance.
+        Particles follow in this `way`. It also gives the chance of the move.
         """
-        rng, mixtures = self.rng, state.mixtures
-        distance, leap = pace[1] * rng.uniform(0.25, 1.5), pace[0] * rng.uniform(0.6, 1.4)
-        leaps = min(ceil(distance / leap), MOST_LEAPS)
-        root, momentum = root * min(leap, distance / leaps), rng.standard_normal(len(root))
-        before = momentum @ momentum
-        for turn in range(leaps + 1):
-            push = call(slope_at, self.population, mixtures) @ root
-            momentum += push if 0 < turn < leaps else push / 2
-            if not momentum @ momentum < MOST_SQUARED_MOMENTUM:
-                return mixtures, -inf
-            if turn < leaps:
-                mixtures = self.mixtures(_drift(self.population, mixtures.group, root, momentum))
-        return mixtures, float(before - momentum @ momentum) / 2
-
-    def move(self, state: State, way: Any, to: Mixtures, hastings: float) -> tuple[State, Any]:
-        """Judges a proposal by the approximation, and then by the truth (Christen & Fox 2005).
-
-        Particles follow in this `way`. It also gives the chance at each stage that was reached.
-        """
-        chances = [_chance(hastings + to.log_density - state.mixtures.log_density)]
-        if self.rng.random() >= chances[0]:
-            return state, chances
         particles = call(way, state.mixtures, to, state.particles, state.who, self.rng)
         is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
-        new = self._weighed(to, state.who, particles, scores, is_new)
-        chances.append(_chance(float(new.log_sums.sum()) - float(state.log_sums.sum())))
-        return new if self.rng.random() < chances[1] else state, chances
+        new = self.weighed(to, state.who, particles, scores, is_new)
+        rise = float(new.log_sums.sum()) - float(state.log_sums.sum()) - tilt
+        chance = exp(min(rise, 0)) if -inf < rise < inf else 0.0
+        return new if self.rng.random() < chance else state, chance
 
-    def _weighed(
-        self, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any
+    def weighed(
+        self, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any = ...
     ) -> State:
+        """The `scores` that are `due` are filled in."""
         scores[due] = self.log_likelihood(places[due], who[due])
         weights = scores - call(log_heights, self.bumps, places, who)
         sums = np.logaddexp.reduceat(weights, who.searchsorted(np.arange(who[-1] + 1)))
@@ -117,19 +94,3 @@ def redrawn(population: Population, group: Floats, places: Floats, rng: Generato
     ratios[pairs] = -inf
     group[sigmas] = np.where(ratios > -rng.standard_exponential(size), new, old)
     return group
-
-
-def _drift(population: Population, group: Floats, root: Floats, momentum: Floats) -> Floats:
-    """Where root·momentum takes the group. At a bound it bounces, which turns the `momentum`."""
-    group, first, last = group + root @ momentum, len(population.axis), len(population.prior_sd)
-    while group[first:last].min() < 0 or abs(group[last:]).max(initial=0) > 1:
-        inside = np.hstack([group[:first], group[first:last].clip(0), group[last:].clip(-1, 1)])
-        times = (group - inside) / (velocity := root @ momentum)
-        facing = root[wall := times.argmax()]
-        momentum -= (turn := 2 * velocity[wall] * facing / (facing @ facing))
-        group -= times[wall] * root @ turn
-    return group
-
-
-def _chance(log_ratio: float) -> float:
-    return exp(min(log_ratio, 0)) if -inf < log_ratio < inf else 0.0

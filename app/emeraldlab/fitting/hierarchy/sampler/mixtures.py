@@ -1,12 +1,12 @@
 """The posterior as it would be if bumps were likelihoods. The functions are written to be compiled.
 
 A person's bumps times the group's distribution are a mixture of normals, whose integral is known.
-So people can be integrated out, and the group alone has a density with a gradient. Loops run along
-all components of all people, in vector instructions.
+So people can be integrated out, and the group alone has a density with a gradient. A person's
+components are worked on together, as `wide` numbers.
 """
 
 from math import log, sqrt
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,11 +16,11 @@ from emeraldlab.fitting.hierarchy.sampler.population import (
     expected_places,
     fill_precision,
 )
-from emeraldlab.models import maths
+from emeraldlab.models.engine.primitives import WIDTH, wide
 
 
 class Mixtures(NamedTuple):
-    """Bumps, shares and roots end with axes for person and component. The first is the group."""
+    """Arrays begin with the person and end with the component, of which the first is the group."""
 
     group: Floats
     bumps: Floats
@@ -38,98 +38,85 @@ class Mixtures(NamedTuple):
     """Of the group, with its prior. Outside its bounds it is NaN."""
 
 
+def odds_of(levels: Any) -> tuple[Any, float]:
+    """exp(levels − top) of wide numbers, by a series and nine squarings, and their top."""
+    top = max(levels)
+    x = max(levels - top, -128.0) * 2.0**-9
+    odds = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
+    for _ in range(9):
+        odds = odds * odds
+    return odds, top
+
+
 def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixtures:
-    size, people, parts = len(bumps) - 1, bumps.shape[2], bumps.shape[3]
-    expected, precision = expected_places(population, group), np.zeros((size, size))
-    peak = fill_precision(population, group, precision)
-    roots, shares, pull = np.empty(bumps.shape), np.ones((people, parts)), np.zeros((people, parts))
-    # Cholesky's method.
-    lanes, end = people * parts, size + 1
-    given, found = bumps.reshape(end, end, lanes), roots.reshape(end, end, lanes)
-    pulls, volumes, inverse = pull.reshape(lanes), shares.reshape(lanes), np.empty(lanes)
-    for column in range(end):
-        for who in range(people):
-            total = 0.0
-            for row in range(size if column < size else 0):
-                total += precision[row, column] * expected[who, row]
-            for part in range(parts):
-                pull[who, part] = total
-        for row in range(column, end):
-            tie, is_last = precision[row, column] if row < size else 0.0, row == size
-            for lane in range(lanes):
-                found[row, column, lane] = given[row, column, lane] + tie - is_last * pulls[lane]
-            for inner in range(column):
-                for lane in range(lanes):
-                    found[row, column, lane] -= found[row, inner, lane] * found[column, inner, lane]
-            for lane in range(lanes if row == column < size else 0):
-                inverse[lane] = 1 / sqrt(found[row, row, lane])
-                volumes[lane] *= inverse[lane]
-            for lane in range(lanes if column < size else 0):
-                found[row, column, lane] *= inverse[lane]
-    integrals, density = np.empty(people), 0.0
+    people, size = len(bumps), bumps.shape[1] - 1
+    expected, precision = expected_places(population, group), np.zeros((size + 1, size + 1))
+    peak, density = fill_precision(population, group, precision[:size, :size]), 0.0
+    roots, shares, integrals = np.empty(bumps.shape), np.empty((people, WIDTH)), np.empty(people)
+    for who in range(people):
+        given, found = wide(bumps)[who], wide(roots)[who]
+        volumes = inverse = given[0, 0] * 0 + 1
+        # Cholesky's method.
+        for column in range(size + 1):
+            pull = 0.0
+            for row in range(size * (column < size)):
+                pull -= precision[row, column] * expected[who, row]
+            for row in range(column, size + 1):
+                cell = given[row, column] + (precision[row, column] if row < size else pull)
+                for inner in range(column):
+                    cell -= found[row, inner] * found[column, inner]
+                if row == column < size:
+                    inverse = 1 / sqrt(cell)
+                    volumes *= inverse
+                found[row, column] = cell * inverse if column < size else cell
+        odds, top = odds_of(found[size, size] * -0.5)
+        total = sum(odds * volumes)
+        wide(shares)[who] = odds * volumes * (1 / total)
+        # The first bump is 1, so its last cell holds only what the group gives to all of them.
+        integrals[who] = log(total) + peak + roots[who, size, size, 0] / 2 + top
+        density += integrals[who]
     for index, sd in enumerate(population.prior_sd):
         density -= ((group[index] - population.prior_mean[index]) / sd) ** 2 / 2
-    for who in range(people):
-        least, total = min(roots[size, size, who]), 0.0
-        for part in range(parts):
-            shares[who, part] *= maths.exp((least - roots[size, size, who, part]) / 2)
-            total += shares[who, part]
-        for part in range(parts):
-            shares[who, part] /= total
-        # The first bump is 1, so its last cell holds only what the group gives to all of them.
-        integrals[who] = log(total) + peak + (roots[size, size, who, 0] - least) / 2
-        density += integrals[who]
     return Mixtures(group, bumps, shares, roots, integrals, peak, density)
 
 
 def slope_at(population: Population, mixtures: Mixtures) -> Floats:
     """Of `log_density`: the slope given people's places, averaged over those (Fisher 1925)."""
-    (people, parts), size, group = mixtures.shares.shape, len(mixtures.roots) - 1, mixtures.group
-    lanes, away = people * parts, expected_places(population, group)
-    roots, weights = mixtures.roots.reshape(size + 1, size + 1, lanes), mixtures.shares.ravel()
-    # A root's inverse has the mean as its last row, and a root of the covariance above that.
-    inverse, scatter = np.empty(roots.shape), np.zeros((size, size))
-    for column in range(size - 1, -1, -1):
-        for lane in range(lanes):
-            inverse[column, column, lane] = 1 / roots[column, column, lane]
-        for row in range(column + 1, size + 1):
-            for lane in range(lanes):
-                inverse[row, column, lane] = roots[size, column, lane] * (row == size)
-            for inner in range(column + 1, min(row + 1, size)):
-                for lane in range(lanes):
-                    term = inverse[row, inner, lane] * roots[inner, column, lane]
-                    inverse[row, column, lane] += term
-            for lane in range(lanes):
-                inverse[row, column, lane] *= -inverse[column, column, lane]
-    for axis in range(size):
-        for who in range(people):
-            expected, total = away[who, axis], 0.0
-            for lane in range(who * parts, (who + 1) * parts):
-                inverse[size, axis, lane] -= expected
-                total += weights[lane] * inverse[size, axis, lane]
-            away[who, axis] = total
-    for cell in range(size + len(population.pairs)):
-        first = cell if cell < size else population.pairs[cell - size, 0]
-        second, total = cell if cell < size else population.pairs[cell - size, 1], 0.0
-        for row in range(max(first, second), size + 1):
-            for lane in range(lanes):
-                total += weights[lane] * inverse[row, first, lane] * inverse[row, second, lane]
-        scatter[first, second] = scatter[second, first] = total
+    people, size, group = len(mixtures.roots), mixtures.roots.shape[1] - 1, mixtures.group
+    away, scatter = expected_places(population, group), np.zeros((size, size))
+    room = np.zeros((size + 1, size + 1, WIDTH))
+    for who in range(people):
+        roots, shares, inverse = wide(mixtures.roots)[who], wide(mixtures.shares)[who], wide(room)
+        # A root's inverse has the mean as its last row, and a root of the covariance above that.
+        for column in range(size - 1, -1, -1):
+            inverse[column, column] = 1 / roots[column, column]
+            for row in range(column + 1, size + 1):
+                cell = roots[size, column] * (-1.0 if row == size else 0.0)
+                for inner in range(column + 1, min(row + 1, size)):
+                    cell -= inverse[row, inner] * roots[inner, column]
+                inverse[row, column] = cell * inverse[column, column]
+        for axis in range(size):
+            inverse[size, axis] -= away[who, axis]
+            away[who, axis] = sum(shares * inverse[size, axis])
+        for tie in range(size + len(population.pairs)):
+            one = tie if tie < size else population.pairs[tie - size, 0]
+            other, total = tie if tie < size else population.pairs[tie - size, 1], shares * 0
+            for row in range(max(one, other), size + 1):
+                total += inverse[row, one] * inverse[row, other]
+            scatter[one, other] = scatter[other, one] = scatter[one, other] + sum(shares * total)
     # `away` is now each person's mean distance from the group, and `scatter` sums its products.
     sigmas, slope = len(population.axis), np.zeros(len(group))
-    precision, spread = np.zeros((size, size)), np.zeros((size, size))
+    precision = np.zeros((size, size))
     fill_precision(population, group, precision)
+    spread = precision @ scatter
     for index in range(sigmas + size):
         shortfall = population.prior_mean[index] - group[index]
         slope[index] = shortfall / population.prior_sd[index] ** 2
     for other in range(size):
         for term in range(sigmas):
-            tie = precision[population.axis[term], other]
-            for person in range(people if tie else 0):
-                slope[term] += tie * population.design[term, person] * away[person, other]
-        for row in range(size):
-            for column in range(size):
-                spread[row, column] += precision[row, other] * scatter[other, column]
+            weight = precision[population.axis[term], other]
+            for who in range(people if weight else 0):
+                slope[term] += weight * population.design[term, who] * away[who, other]
     for axis in range(size):
         spread[axis, axis] -= people
         slope[sigmas + axis] += spread[axis, axis] / group[sigmas + axis]

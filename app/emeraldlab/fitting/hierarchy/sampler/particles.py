@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures
-from emeraldlab.models import maths
-from emeraldlab.models.engine.primitives import lanes, larger
+from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, odds_of
+from emeraldlab.models.engine.primitives import WIDTH, wide
 
 MOST_TRIES = 100_000
 """On average a particle needs one. Only rounding could lead to so many."""
@@ -20,14 +19,15 @@ MOST_TRIES = 100_000
 
 def log_heights(bumps: Floats, particles: Floats, who: Integers) -> Floats:
     """Of the sum of a person's bumps."""
-    heights, odds = np.empty(len(who)), lanes()
+    heights = np.empty(len(who))
     for n in range(len(who)):
-        heights[n] = _weigh(bumps, who[n], particles[n], odds)
+        odds, top = _weigh(wide(bumps)[who[n]], particles[n])
+        heights[n] = top + log(sum(odds))
     return heights
 
 
 def drawn(mixtures: Mixtures, who: Integers, rng: Any) -> Floats:
-    found = np.empty((len(who), len(mixtures.roots) - 1))
+    found = np.empty((len(who), mixtures.roots.shape[1] - 1))
     for n in range(len(who)):
         _draw(mixtures, who[n], found[n], rng)
     return found
@@ -50,34 +50,28 @@ def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng:
 
     So it stays put where choices say all, and follows the group where they say nothing.
     """
-    found, odds, parts = np.empty(particles.shape), lanes(), old.shares.shape[1]
+    found, odds = np.empty(particles.shape), np.empty((1, WIDTH))
     for n, person in enumerate(who):
-        _weigh(old.bumps, person, particles[n], odds)
-        part = _picked(odds[:parts], rng.random())
+        wide(odds)[0] = _weigh(wide(old.bumps)[person], particles[n])[0]
+        part = _picked(odds[0], rng.random())
         _standardise(old.roots, person, part, particles[n], found[n])
         if rng.random() * old.shares[person, part] > new.shares[person, part]:
-            for part in range(parts):
-                odds[part] = larger(new.shares[person, part] - old.shares[person, part], 0.0)
-            part = _picked(odds[:parts], rng.random())
+            wide(odds)[0] = max(wide(new.shares)[person] - wide(old.shares)[person], 0.0)
+            part = _picked(odds[0], rng.random())
         _place(new.roots, person, part, found[n])
     return found
 
 
-def _weigh(bumps: Floats, who: int, place: Floats, odds: Floats) -> float:
-    """Fills in the bumps' odds at this place, and gives the logarithm of their sum."""
-    size, parts = len(place), bumps.shape[3]
-    for part in range(parts):
-        odds[part] = bumps[size, size, who, part] / -2
-    for row in range(size + 1):
-        for column in range(min(row + 1, size)):
-            product = (place[row] if row < size else 1.0) * place[column] / (1 + (row == column))
-            for part in range(parts):
-                odds[part] -= product * bumps[row, column, who, part]
-    top, total = max(odds[:parts]), 0.0
-    for part in range(parts):
-        odds[part] = maths.exp(odds[part] - top)
-        total += odds[part]
-    return float(top + log(total))
+def _weigh(bumps: Any, place: Floats) -> tuple[Any, float]:
+    """See `odds_of`: of one person's bumps at this place."""
+    size = len(place)
+    levels = bumps[size, size] * -0.5
+    for column in range(size):
+        line = bumps[size, column] + bumps[column, column] * (place[column] / 2)
+        for row in range(column + 1, size):
+            line += bumps[row, column] * place[row]
+        levels -= line * place[column]
+    return odds_of(levels)
 
 
 def _rise(old: Mixtures, new: Mixtures, who: int, place: Floats, z: Floats) -> float:
@@ -91,9 +85,9 @@ def _standardise(roots: Floats, who: int, part: int, place: Floats, z: Floats) -
     """Fills in `z`, and gives half its squared length."""
     total = 0.0
     for column in range(len(place)):
-        value = roots[len(place), column, who, part]
+        value = roots[who, len(place), column, part]
         for row in range(column, len(place)):
-            value += roots[row, column, who, part] * place[row]
+            value += roots[who, row, column, part] * place[row]
         z[column], total = value, total + value * value
     return total / 2
 
@@ -101,10 +95,10 @@ def _standardise(roots: Floats, who: int, part: int, place: Floats, z: Floats) -
 def _place(roots: Floats, who: int, part: int, z: Floats) -> None:
     """Undoes `_standardise`, in place."""
     for column in range(len(z) - 1, -1, -1):
-        left = z[column] - roots[len(z), column, who, part]
+        left = z[column] - roots[who, len(z), column, part]
         for row in range(column + 1, len(z)):
-            left -= roots[row, column, who, part] * z[row]
-        z[column] = left / roots[column, column, who, part]
+            left -= roots[who, row, column, part] * z[row]
+        z[column] = left / roots[who, column, column, part]
 
 
 def _draw(mixtures: Mixtures, who: int, place: Floats, rng: Any) -> None:

@@ -4,7 +4,7 @@ import pytest
 from openpyxl import Workbook
 
 from emeraldlab.core.errors import UserError
-from emeraldlab.core.sheet import Sheet, SheetError
+from emeraldlab.core.sheet import Sheet
 
 KNOWN = ("name", "chance", "loss_chance", "withheld")
 
@@ -61,10 +61,11 @@ def test_excel_and_tables_of_a_study_file_read_alike():
 def test_every_mistake_is_told_at_once_with_its_cell():
     sheet = read("Title\nName,Chance,Witheld,withheld\nA,80,,\n\nB,0,5,,maybe\nC,1,,maybe")
     sheet.allow_only(KNOWN)
-    with pytest.raises(SheetError) as failure:
+    with pytest.raises(UserError) as failure:
         values(sheet)
-    places = [mistake[1:3] for mistake in failure.value.mistakes]
-    assert places == [(2, "Witheld"), (3, "Chance"), (5, ""), (6, "withheld")]
+    lines = str(failure.value).splitlines()
+    places = [line.removeprefix("options.csv, row ").partition(":")[0] for line in lines]
+    assert places == ["2, column Witheld", "3, column Chance", "5", "6, column withheld"]
     assert "options.csv, row 2, column Witheld: unknown column. Did you mean" in str(failure.value)
     assert "such as 0.8 or 80%, not '80'" in str(failure.value)
 
@@ -73,7 +74,7 @@ def test_every_mistake_is_told_at_once_with_its_cell():
 def test_a_mark_that_could_part_thousands_is_not_guessed(text):
     sheet = read(text)
     sheet.rows()[0].amount("chance", 0, 0, 1e6)
-    with pytest.raises(SheetError, match=r"expected 1250 or 1.2500"):
+    with pytest.raises(UserError, match=r"expected 1250 or 1.2500"):
         sheet.check()
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, zip_longest
 from math import inf
-from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 from zipfile import ZipFile
 
 from pydantic_core import CoreSchema, core_schema
@@ -31,29 +31,6 @@ Grid = list[list[str]]
 Value = TypeVar("Value")
 
 
-class Mistake(NamedTuple):
-    file: str
-    row: int
-    """As the spreadsheet counts them."""
-
-    column: str
-    """Its title as written. Empty where the whole row is at fault."""
-
-    problem: str
-
-    def __str__(self) -> str:
-        column = f", column {self.column:.60}" * bool(self.column)
-        return f"{self.file}, row {self.row}{column}: {self.problem}"
-
-
-class SheetError(UserError):
-    def __init__(self, mistakes: Sequence[Mistake]) -> None:
-        more = len(mistakes) - MISTAKES_TOLD
-        lines = [*map(str, mistakes[:MISTAKES_TOLD]), *[f"And {more:,} more."] * (more > 0)]
-        super().__init__("\n".join(lines))
-        self.mistakes = mistakes
-
-
 def column_key(title: str) -> str:
     """`Loss chance.A` and `loss_chance.a` are one column."""
     return re.sub(r"[\s-]+", "_", re.sub(r"\s*\.\s*", ".", title.strip().lower()))
@@ -69,7 +46,8 @@ class Sheet:
     """0 where the header is not written anywhere, so that the rows count from 1."""
 
     separator: str = ","
-    mistakes: list[Mistake] = field(default_factory=list)
+    mistakes: set[tuple[int, str, str]] = field(default_factory=set)
+    """The row as the spreadsheet counts them, the column's title as written, and the problem."""
 
     def __post_init__(self) -> None:
         self.header = self.grid[max(self.header_row - 1, 0)]
@@ -125,9 +103,8 @@ class Sheet:
         return rows
 
     def wrong(self, key: str, problem: str, row: int | None = None) -> None:
-        """Without a row, the column's title is at fault."""
-        number = row or max(self.header_row, 1)
-        self.mistakes.append(Mistake(self.name, number, self.titles.get(key, key), problem))
+        """Without a row, the column's title is at fault. With an empty key, the whole row is."""
+        self.mistakes.add((row or max(self.header_row, 1), self.titles.get(key, key), problem))
 
     def allow_only(self, known: Collection[str]) -> None:
         for key in [key for key in self.titles if key not in known]:
@@ -135,8 +112,15 @@ class Sheet:
 
     def check(self, *others: "Sheet") -> None:
         """Raises with the mistakes noted so far, in this sheet and the others."""
-        if mistakes := [m for sheet in (self, *others) for m in sorted(set(sheet.mistakes))]:
-            raise SheetError(mistakes)
+        lines = [
+            f"{sheet.name}, row {row}{f', column {column:.60}' * bool(column)}: {problem}"
+            for sheet in (self, *others)
+            for row, column, problem in sorted(sheet.mistakes)
+        ]
+        if len(lines) > MISTAKES_TOLD:
+            lines[MISTAKES_TOLD:] = [f"And {len(lines) - MISTAKES_TOLD:,} more."]
+        if lines:
+            raise UserError("\n".join(lines))
 
 
 @dataclass

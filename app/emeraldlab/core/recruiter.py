@@ -83,7 +83,6 @@ class Recruiter(Settings):
 
     def verify(self, query: Query, link: str) -> None:
         """Raises a Refusal unless the platform signed this arrival at `link`."""
-        return
 
     def frame_ancestors(self) -> list[str]:
         """Origins that may show the study in a frame."""

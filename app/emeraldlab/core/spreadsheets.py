@@ -45,9 +45,7 @@ def csv_line(cells: Iterable[Any]) -> str:
 
 
 def utc_text(seconds: float | None) -> str | None:
-    if seconds is None:
-        return None
-    return utc_texts([seconds])[0]
+    return None if seconds is None else utc_texts([seconds])[0]
 
 
 def utc_texts(seconds: Sequence[float]) -> list[str]:

@@ -72,21 +72,9 @@ class Trials:
         return int(self.scored.sum())
 
     @property
-    def game(self) -> Integers:
-        return self.columns["game"]
-
-    @property
-    def trial(self) -> Integers:
-        return self.columns["trial"]
-
-    @property
     def time(self) -> Integers:
         """The trial's number within its game, which is what models get."""
         return self.columns["game_trial"]
-
-    @property
-    def choice(self) -> Integers:
-        return self.columns["choice"]
 
     @cached_property
     def designs(self) -> list[Task]:
@@ -138,7 +126,7 @@ class Trials:
     @cached_property
     def seconds(self) -> Floats:
         """The response time. NaN where there is none, or the page was hidden or reloaded."""
-        seconds = np.full((len(self.choice), self.steps), np.nan)
+        seconds = np.full((len(self.columns["choice"]), self.steps), np.nan)
         for step in range(self.steps):
             seconds[:, step] = self.columns.get(f"rt{step + 1}_ms" if step else "rt_ms", np.nan)
         for name in self.columns.keys() & {"hidden", "reloaded"}:

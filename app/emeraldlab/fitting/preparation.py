@@ -62,9 +62,8 @@ def prepare(
     within = [column for column in cells if is_within(column, cells[column])]
     # An effect within people is a split whose two levels are correlated.
     free = {p.name for model in chosen for p in model.unsplit if p.bounds or p.name in bounds}
-    for name in free - params.keys() if settings else ():
-        assert settings
-        if columns := [column for column in settings.columns_for(name) if column in within]:
+    for name in free - params.keys():
+        if settings and (columns := [k for k in settings.columns_for(name) if k in within]):
             others = [k for k in split.get(name, "").split(JOIN) if k not in ("", *columns)]
             split[name] = JOIN.join([*others, *columns])
     split = with_splits(split, [*params, *bounds])

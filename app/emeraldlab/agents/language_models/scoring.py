@@ -103,7 +103,7 @@ def _scores(
             text = narrator.game(game.design, study.main, number, cell)
         conversation = Conversation(text)
         for scene, choice, feedback in steps_in(person, game):
-            trial, step = int(person.trial[row // person.steps]), row % person.steps + 1
+            trial, step = int(person.columns["trial"][row // person.steps]), row % person.steps + 1
             turn = text.turn(scene["game_trial"], step, scene["observation"], scene["available"])
             found = {choice: 1.0}
             if not turn.is_forced:

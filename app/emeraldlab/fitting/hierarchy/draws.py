@@ -74,12 +74,11 @@ def write_draws(folder: Path, models: Mapping[str, Draws]) -> None:
         name = re.sub(r"[^\w+-]+", "-", model)[:100]
         if (folder / PATTERN.format(name)).exists():
             name += f"-{number}"
-        with whole_file(folder / PATTERN.format(name)) as draft, draft.open("w+b") as file:
-            _write(h5netcdf.File(file, "w"), draws)
+        _write(folder / PATTERN.format(name), draws)
 
 
-def _write(file: h5netcdf.File, draws: Draws) -> None:
-    with file:
+def _write(path: Path, draws: Draws) -> None:
+    with whole_file(path) as draft, draft.open("w+b") as raw, h5netcdf.File(raw, "w") as file:
         group = file.create_group("posterior")
         group.attrs.update(draws.attrs)
         chains, length = draws.posterior["mu"].shape[:2]

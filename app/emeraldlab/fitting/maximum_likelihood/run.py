@@ -97,7 +97,7 @@ def predictions_table(
     }
     steps = people[0].steps
     cells = [
-        {"game": person.game[rows // steps], "trial": person.trial[rows // steps]}
+        {name: person.columns[name][rows // steps] for name in ("game", "trial")}
         | ({"step": rows % steps + 1} if steps > 1 else {})
         | {"choice": person.choices[rows], "options": person.on_offer[rows]}
         for person, rows in zip(people, held_out, strict=True)

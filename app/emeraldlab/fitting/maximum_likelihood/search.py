@@ -6,7 +6,6 @@ the winner, and climbs again. No result feeds another, so none sees a choice tha
 
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import repeat
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -85,7 +84,7 @@ def best_points(surface: Surface, folds: list[Fold], seed: int) -> list[Floats]:
     found = []
     for fold, *lines in zip(folds, *heights, strict=True):
         peaks = [_peaks(line, neighbours)[: effort.starts] for line in lines]
-        starts = np.concatenate(list(map(np.take, lattices, peaks, repeat(0))))
+        starts = np.concatenate([each[rows] for each, rows in zip(lattices, peaks, strict=True)])
         reached = surface.climb(starts, fold, spacing / 2, ROUGH)
         best = starts[reached.argmax()]
         if effort.nearby:

@@ -120,15 +120,13 @@ class _Packer(cloudpickle.Pickler):  # type: ignore[misc]
             and obj.__module__.startswith(PLUGIN_MODULES)
         ):
             file = sys.modules[obj.__module__].__file__
-            return _reload, (file, obj.__module__, obj.__name__, issubclass(obj, Task))
+            load = load_task_file if issubclass(obj, Task) else plugins.import_file
+            return _reload, (load, file, obj.__module__, obj.__name__)
         return super().reducer_override(obj)
 
 
-def _reload(file: str, module: str, name: str, is_task: bool) -> Any:
-    if is_task:
-        load_task_file(Path(file))
-    else:
-        plugins.classes_in_file(Path(file), KINDS)
+def _reload(load: Callable[[Path], object], file: str, module: str, name: str) -> Any:
+    load(Path(file))
     # A plugin's module is named after its contents.
     if module not in sys.modules:
         raise UserError(f"{file} changed after it was loaded, or differs on a worker. Run again.")

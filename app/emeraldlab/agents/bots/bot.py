@@ -122,7 +122,6 @@ class Manner:
 class Acknowledged(NamedTuple):
     """A trial whose feedback the server sent, and which it must therefore have stored."""
 
-    trial: int
     observation: Observation
     """On its last step."""
 
@@ -167,7 +166,6 @@ class Bot:
         self._path = ""
         self._visit = Visit()
         self._leaves_at: float | None = None
-        self._has_left = False
         self._contents: dict[str, Any] = {}
 
     def play(self) -> Visit:
@@ -175,7 +173,7 @@ class Bot:
             state = self._consent()
             moves = {Phase.QUIZ: self._pass_quiz, Phase.TASK: self._play_round}
             moves |= dict.fromkeys((Phase.PAGE, Phase.QUESTIONNAIRE, Phase.SURVEY), self._fill_in)
-            while state["phase"] in moves and not self._has_left:
+            while state["phase"] in moves:
                 state = moves[state["phase"]](state)
             self._visit.finished = state["phase"] == Phase.DONE
         except Stuck as problem:
@@ -230,9 +228,8 @@ class Bot:
         rng = self._choosing
         chooser = policy.chooser(state, rng, self._standing) if policy else RandomChooser(rng)
         while state["phase"] == Phase.TASK and (state["part"], state["round"]) == game:
-            self._has_left = state["trial"] >= self._leaves_at
-            if self._has_left:
-                break
+            if state["trial"] >= self._leaves_at:
+                return {"phase": Phase.ENDED}
             state = self._play_trial(state, chooser)
         return state
 
@@ -256,9 +253,8 @@ class Bot:
                 body = {"trial": trial, "after": state["probe"]["after"], "answers": answers}
                 reply = self._call("probe", body)
             chooser.learn(choice, reply["feedback"])
-        trials, first = self._visit.trials, (told.pop("choice"), told.pop("rt_ms"))
-        last = shown["observation"], *first, reply["feedback"], latency
-        trials.append(Acknowledged(len(trials) + 1, *last, told))
+        first = shown["observation"], told.pop("choice"), told.pop("rt_ms")
+        self._visit.trials.append(Acknowledged(*first, reply["feedback"], latency, told))
         return state
 
     def _think(self, state: State, chooser: Agent | RandomChooser) -> tuple[int | None, float]:

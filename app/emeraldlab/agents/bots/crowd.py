@@ -135,26 +135,26 @@ def _changed(told: Mapping[str, Any], row: Row) -> Iterator[str]:
 
 def _differences(visit: Visit, stored: Stored, versions: Versions) -> Iterator[tuple[int, str]]:
     block: list[float] = []
-    for seen in visit.trials:
-        rows = stored.pop(seen.trial, [])
+    for trial, seen in enumerate(visit.trials, 1):
+        rows = stored.pop(trial, [])
         if len(rows) != 1:
-            yield seen.trial, f"stored {len(rows)} times" if rows else "lost"
+            yield trial, f"stored {len(rows)} times" if rows else "lost"
         if not rows:
             continue
         row, feedback = rows[0], seen.feedback or {}
-        yield from ((seen.trial, text) for text in _changed(_told(seen, row), row))
+        yield from ((trial, text) for text in _changed(_told(seen, row), row))
         study = versions.get(int(row["study_version"]))
         if study and not _shows(study, row, seen.observation):
-            yield seen.trial, "the stored context differs from the one shown"
+            yield trial, "the stored context differs from the one shown"
         is_open = seen.feedback is None or "block_total" in feedback
         block = [*block, float(row["reward"] or 0)] if is_open else []
         if "block_total" in feedback:
             if not isclose(fsum(block), feedback["block_total"], abs_tol=1e-6):
-                yield seen.trial, "the block's stored rewards do not add up to the total shown"
+                yield trial, "the block's stored rewards do not add up to the total shown"
             block = []
-        is_last = visit.finished and seen is visit.trials[-1]
+        is_last = visit.finished and trial == len(visit.trials)
         if is_last and row["status"] not in (Status.FINISHED, Status.EXCLUDED):
-            yield seen.trial, f"the bot finished, but is stored as {row['status']}"
+            yield trial, f"the bot finished, but is stored as {row['status']}"
     # A bot that gave up cannot know whether its last choice arrived.
     unanswered = len(visit.trials) + 1 if visit.problem else None
     yield from ((trial, "stored, but never sent") for trial in stored if trial != unanswered)

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from math import inf
+from math import inf, nan
 from pathlib import Path
 from typing import Any
 from zlib import crc32
@@ -26,8 +26,8 @@ from emeraldlab.fitting.likelihood import Bounds
 from emeraldlab.fitting.run import fit
 from emeraldlab.models.bound import BoundModel
 from emeraldlab.models.parameters import meant_for
-from emeraldlab.models.splits import names_in, with_splits
-from emeraldlab.planning.population import Population, true_value
+from emeraldlab.models.splits import SplitName, names_in, with_splits
+from emeraldlab.planning.population import Population
 from emeraldlab.study.schema.frozen import Study
 
 # Each batch has a seed of its own, so another size would give other agents.
@@ -162,19 +162,15 @@ class Fitter:
     bounds: Bounds = field(default_factory=dict)
 
     @property
-    def model(self) -> BoundModel:
-        return self.people.model
-
-    @property
     def free(self) -> list[str]:
-        fitted = (p.name for p in self.model.unsplit if p.bounds or p.name in self.bounds)
+        fitted = (p.name for p in self.people.model.unsplit if p.bounds or p.name in self.bounds)
         return [name for name in fitted if name not in self.people.fixed]
 
     def fits(self, data: Data, group: Settings | None = None) -> list[Row]:
         """Each agent's row of fits.csv: from a fit of its own, or from one of the `group`."""
         settings: dict[str, Any] = {
             "params": self.people.fixed,
-            "bounds": meant_for(self.model, self.bounds),
+            "bounds": meant_for(self.people.model, self.bounds),
             "split": with_splits(None, self.people.varied),
         }
         if group:
@@ -184,7 +180,7 @@ class Fitter:
         try:
             # The summary says which fits did not converge.
             with warnings.catch_warnings(action="ignore", category=Untrustworthy):
-                result = fit(data, self.model, self.seed, jobs=1, cuts=None, **settings)
+                result = fit(data, self.people.model, self.seed, jobs=1, cuts=None, **settings)
         except Unfittable:
             ruled_out = {"log_likelihood": -inf, "ibic": inf, "converged": 1, "fitted": ""}
             return [ruled_out] * data.trials["participant"].nunique()
@@ -199,7 +195,11 @@ def as_data(cohort: Cohort, trials: pd.DataFrame) -> Data:
 def estimates(values: Mapping[str, float], found: Row) -> list[Row]:
     """A row for each parameter that was fitted to an agent with these true `values`."""
     return [
-        {"parameter": name, "true": true_value(values, name), "recovered": found[name]}
-        | {"at_bound": int(name in names_in(found["at_bound"]))}
+        {
+            "parameter": name,
+            "true": values.get(name, values.get(SplitName.parse(name).parameter, nan)),
+            "recovered": found[name],
+            "at_bound": int(name in names_in(found["at_bound"])),
+        }
         for name in names_in(found["fitted"])
     ]

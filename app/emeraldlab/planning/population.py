@@ -164,11 +164,6 @@ def described(people: Sequence[Population]) -> list[str]:
     ]
 
 
-def true_value(values: Mapping[str, float], name: str) -> float:
-    """Among an agent's `values`, that of a parameter or of one level of it."""
-    return values.get(name, values.get(_parent(name), np.nan))
-
-
 def matching(words: str, conditions: Collection[str]) -> list[str]:
     """The condition of this name, or all that have each `setting=value` or bare value."""
     if words in conditions:

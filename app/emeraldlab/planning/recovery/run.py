@@ -126,8 +126,8 @@ def _refit(
         fits = fitter.fits(data, group)
         for agent, (found, gain) in enumerate(zip(fits, gains, strict=True), batch.first + 1):
             scores = {key: found.get(key) for key in ("log_likelihood", "bic", "ibic", "converged")}
-            rows.append({"agent": agent, "fitted": fitter.model.name, "gain": gain} | scores)
-        if fitter.model.name != batch.model.name:
+            rows.append({"agent": agent, "fitted": fitter.people.model.name, "gain": gain} | scores)
+        if fitter.people.model.name != batch.model.name:
             continue
         rows += _estimates(batch, 1, fits, fitter.fits(data) if group else fits)
         for length in OTHER_LENGTHS if fitter.free else ():

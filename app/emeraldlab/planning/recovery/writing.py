@@ -93,23 +93,14 @@ def _tables_of(result: Recovery) -> dict[str, pd.DataFrame]:
     }
 
 
-def _is_logarithmic(result: Recovery, rows: pd.DataFrame) -> bool:
-    """Whether the one parameter in these rows is best seen on a logarithmic scale."""
-    model, name = rows[["model", "parameter"]].iloc[0]
-    declared = next(each for each in result.models if each.name == model).unsplit
-    logarithmic = any(p.logarithmic and p.name == SplitName.parse(name).parameter for p in declared)
-    return logarithmic and bool((rows[["true", "recovered"]] > 0).all(axis=None))
-
-
 def _correlations(result: Recovery) -> pd.DataFrame:
     """A row per model and parameter: over all agents, then for each of several conditions."""
     table, alone = [], []
     for condition, part in _by_condition(result, result.parameters):
         for (model, name), rows in part.groupby(["model", "parameter"], sort=False):
-            true, recovered = _on_scale(result, rows)
+            true, recovered, scale = _on_scale(result, rows)
             rho, low, high = rank_correlation(true, recovered)
             ratio = (rows["recovered"] / rows["true"].where(rows["true"] != 0)).median()
-            scale = "log" if _is_logarithmic(result, rows) else "linear"
             pearson = nan if min(true.nunique(), recovered.nunique()) < 2 else true.corr(recovered)
             figures = (rho, low, high, pearson, scale, ratio, rows["at_bound"].mean())
             table.append((model, name, condition, len(rows), *figures, _verdict(true, rho)))
@@ -138,7 +129,7 @@ def _trade_offs_of(result: Recovery) -> pd.DataFrame:
     for model, part in result.parameters.groupby("model", sort=False):
         errors = {}
         for name, rows in part.set_index(["condition", "agent"]).groupby("parameter", sort=False):
-            true, recovered = _on_scale(result, rows)
+            true, recovered, _ = _on_scale(result, rows)
             errors[name] = recovered - true
         for first, second in combinations(errors, 2):
             pair = errors[first].align(errors[second], join="inner")
@@ -171,10 +162,15 @@ def _by_condition(result: Recovery, rows: pd.DataFrame) -> Iterator[tuple[Any, p
         yield from rows.groupby("condition", sort=False)
 
 
-def _on_scale(result: Recovery, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
+def _on_scale(result: Recovery, rows: pd.DataFrame) -> tuple[pd.Series, pd.Series, str]:
+    """One parameter's true and recovered values on the scale that shows them best, and its name."""
+    model, name = rows[["model", "parameter"]].iloc[0]
+    declared = next(each for each in result.models if each.name == model).unsplit
+    logarithmic = any(p.logarithmic and p.name == SplitName.parse(name).parameter for p in declared)
     values = rows[["true", "recovered"]].astype(float)
-    values = values.apply(np.log) if _is_logarithmic(result, rows) else values
-    return values["true"], values["recovered"]
+    if logarithmic and (values > 0).all(axis=None):
+        return values["true"].pipe(np.log), values["recovered"].pipe(np.log), "log"
+    return values["true"], values["recovered"], "linear"
 
 
 def _verdict(true: pd.Series, rho: float) -> str:
@@ -349,7 +345,7 @@ def _draw_parameter(axis: Axes, result: Recovery, found: Row, coloured: bool) ->
         axis.plot(agents["true"], agents["recovered"], MARKERS[index], **look)
     ends = [rows["true"].min(), rows["true"].max()]
     axis.plot(ends, ends, color=INK, linewidth=0.7, label="recovered = true")
-    if _is_logarithmic(result, rows):
+    if found["scale"] == "log":
         figures.log_scale(axis, "xy")
     rho = "" if isnan(found["spearman"]) else f"ρ = {found['spearman']:.2f}, ".replace("-", "−")
     shade = colour(1) if found["verdict"] == LOST else INK

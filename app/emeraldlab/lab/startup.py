@@ -3,7 +3,6 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -24,22 +23,11 @@ from emeraldlab.study.schema.frozen import Study
 _SECRETS = {PASSWORD: ("Admin password", "password"), API_TOKEN: ("API token", "token")}
 
 
-@dataclass(frozen=True)
-class Offer:
-    """A study to serve."""
-
-    study: Study
-    file: Path | None
-    """Its `study.toml`. A bare preset has none, and is listed on the front page as a demo."""
-
-
-def load_offers(references: Sequence[str | Path]) -> list[Offer]:
+def load_offers(references: Sequence[str | Path]) -> list[Study]:
     """The studies named, or every preset where none is."""
-    offers = []
+    offers = [load_study(reference) for reference in references or PRESETS]
     task_code: dict[str, str] = {}
-    for reference in references or PRESETS:
-        file, study = study_file(reference), load_study(reference)
-        offers.append(Offer(study, file and file.resolve()))
+    for study in offers:
         # Sessions find their task by name, so the last one loaded would be played in both.
         for part in study.task_parts:
             digest = part.code_digest
@@ -48,16 +36,17 @@ def load_offers(references: Sequence[str | Path]) -> list[Offer]:
                     f"Two of the studies have different tasks that are both called "
                     f"'{part.task_name}'. Give one of the tasks another `name`."
                 )
-    names = [offer.study.name for offer in offers]
+    names = [study.name for study in offers]
     if repeated := {name for name in names if names.count(name) > 1}:
         raise UserError(f"Two of the studies are called '{min(repeated)}'. Rename one.")
     return offers
 
 
-def start(lab: Lab, offers: Sequence[Offer], gallery: bool) -> list[str]:
+def start(lab: Lab, offers: Sequence[Study], references: Sequence[str | Path]) -> list[str]:
     """Sets the database up and freezes the studies. Safe for many servers at once.
 
-    Gives what the researcher must be told. A `gallery` gives way to the lab's own studies.
+    Gives what the researcher must be told. `offers` were loaded from `references`. Where there are
+    none they are the gallery, which gives way to the lab's own studies.
     """
     news = [f"Database: {lab}"]
     with explaining_failures(lab):
@@ -74,15 +63,17 @@ def start(lab: Lab, offers: Sequence[Offer], gallery: bool) -> list[str]:
         with lab.write_alone():
             created, began = lab.credentials.create_missing(), time.time()
             add_first_owner(lab)
-            offers = [offer for offer in offers if _is_served(lab, offer, gallery, news)]
-            frozen = [lab.version(lab.freeze(offer.study)) for offer in offers]
+            served = [study for study in offers if _is_served(lab, study, not references, news)]
+            frozen = [lab.version(lab.freeze(study)) for study in served]
             for version in frozen:
                 if any(part.code_digest for part in version.study.task_parts):
                     news += _code_notices(lab, version, began)
                 lab.check_followed(version.study)
         lab.credentials.load_keys()
     lab.served = {version.study.name: version for version in frozen}
-    lab.study_files = {offer.study.name: offer.file for offer in offers if offer.file}
+    # A bare preset has no `study.toml`, and is listed on the front page as a demo.
+    files = zip(offers, map(study_file, references or PRESETS), strict=False)
+    lab.study_files = {s.name: file.resolve() for s, file in files if file and s.name in lab.served}
     for name, value in created.items():
         label, which = _SECRETS[name]
         command = f"`emeraldlab credentials {which}`"
@@ -93,12 +84,12 @@ def start(lab: Lab, offers: Sequence[Offer], gallery: bool) -> list[str]:
     return news
 
 
-def _is_served(lab: Lab, offer: Offer, is_demo: bool, news: list[str]) -> bool:
+def _is_served(lab: Lab, study: Study, is_demo: bool, news: list[str]) -> bool:
     """A demo must never take over a real study's link and data."""
-    name, use = offer.study.name, lab.name_use(offer.study.name)
+    name, use = study.name, lab.name_use(study.name)
     if is_demo and (use.has_draft or use.has_versions):
         stored = not use.has_draft and lab.current(name).study
-        if not stored or stored.settings.preset != offer.study.settings.preset:
+        if not stored or stored.settings.preset != study.settings.preset:
             news.append(f"The demo {name} is left out: a study has its name.")
             return False
     if use.has_draft:

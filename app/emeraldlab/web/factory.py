@@ -10,7 +10,7 @@ from emeraldlab.core.limits import MAX_BODY_BYTES
 from emeraldlab.core.paths import STATIC, TEMPLATES
 from emeraldlab.lab.records.lab import Lab, engine_options
 from emeraldlab.lab.records.lab import database_url as resolve_url
-from emeraldlab.lab.startup import Offer, load_offers, start
+from emeraldlab.lab.startup import load_offers, start
 from emeraldlab.study.loading.gallery import short_version
 from emeraldlab.web import admin, api, exports, pages
 from emeraldlab.web.errors import respond_to
@@ -22,7 +22,7 @@ def create_app(studies: Sequence[str | Path] = (), database_url: str | None = No
     """Migrates the database, freezes the studies and serves them. With none, the gallery."""
     offers = load_offers(studies)
     if not studies:
-        offers += [Offer(short_version(each.study.name), None) for each in offers]
+        offers += [short_version(each.name) for each in offers]
     app = Flask("emeraldlab", static_folder=STATIC, template_folder=TEMPLATES)
     # Left alone, an installed Flask would keep its instance folder in the virtual environment.
     app.instance_path = str(Path.cwd() / "instance")
@@ -30,7 +30,7 @@ def create_app(studies: Sequence[str | Path] = (), database_url: str | None = No
     app.config.update(SQLALCHEMY_DATABASE_URI=url, SQLALCHEMY_ENGINE_OPTIONS=engine_options(url))
     with app.app_context():
         lab = app.extensions["emeraldlab"] = Lab(SQLAlchemy(app, add_models_to_shell=False).engine)
-    print(*start(lab, offers, gallery=not studies), sep="\n", flush=True)
+    print(*start(lab, offers, studies), sep="\n", flush=True)
     # Workers are forked from this process, and must not share its connections.
     lab.engine.dispose()
 

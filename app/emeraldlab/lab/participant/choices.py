@@ -14,7 +14,7 @@ from emeraldlab.core.episode import Outcome
 from emeraldlab.core.errors import Refusal
 from emeraldlab.core.records import Feedback, Phase
 from emeraldlab.core.schedule import PlannedTrial, available, is_best
-from emeraldlab.lab.participant.progress import GameState, Place, close_trial, place_of
+from emeraldlab.lab.participant.progress import GameState, Place, close_trial
 from emeraldlab.lab.participant.state import Reply, state_of
 from emeraldlab.lab.records import sessions as session_records
 from emeraldlab.lab.records.lab import Lab
@@ -171,7 +171,7 @@ class TrialLoop:
                     raise session_records.unknown_token()
                 _, version_id, plan, next_plan, *cells = locked[token]
                 session = Session(lab.version(version_id), *cells)
-                place, so_far = place_of(session, choice.trial), GameState.of(session)
+                place, so_far = Place(session, choice.trial), GameState.of(session)
                 _check_possible(place, choice)
                 due = session.trials_done + 1, len(so_far.earlier) + 1
                 if session.phase != Phase.TASK or (choice.trial, choice.step) != due:

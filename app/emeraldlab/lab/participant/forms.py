@@ -15,7 +15,7 @@ from emeraldlab.core import limits
 from emeraldlab.core.errors import Refusal
 from emeraldlab.core.records import Ending, Phase, Source
 from emeraldlab.lab.participant.choices import Count, Parameter, answered
-from emeraldlab.lab.participant.progress import close_part, close_probe, place_of
+from emeraldlab.lab.participant.progress import Place, close_part, close_probe
 from emeraldlab.lab.participant.state import DATA_FORM, Reply, quiz_attempts, said_keep, state_of
 from emeraldlab.lab.records import audit
 from emeraldlab.lab.records.deletion import delete_responses, scrub_ids
@@ -78,7 +78,7 @@ def answer_probe(
 ) -> Reply:
     """Gives the trial's `feedback`, `saved` and `state`. Without `after`, the IDs tell it."""
     with changing_session(lab, token) as session:
-        place, waiting = place_of(session, trial), session.open_probe().get("after")
+        place, waiting = Place(session, trial), session.open_probe().get("after")
         named = (probe.after for probe in place.part.probe if probe.id in answers)
         after = after or next(named, waiting or "feedback")
         is_now = session.phase == Phase.PROBE and trial == session.trials_done

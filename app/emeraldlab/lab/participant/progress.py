@@ -8,21 +8,19 @@ from pydantic_core import from_json, to_json
 
 from emeraldlab.core.episode import Episode, Progress
 from emeraldlab.core.records import Ending, Feedback, Phase, add_rewards, scored_amount
-from emeraldlab.core.task import Memory, Task
-from emeraldlab.lab.records.schedules import OutlinedRound
+from emeraldlab.core.task import Memory
 from emeraldlab.lab.records.sessions import Session
 from emeraldlab.study.schema.frozen import TaskPart
 from emeraldlab.study.schema.questions import Probe
 
 
-@dataclass(slots=True)
 class Place:
     """A trial, with the round and part that it belongs to."""
 
-    part: TaskPart
-    round: OutlinedRound
-    task: Task
-    trial: int
+    def __init__(self, session: Session, trial: int) -> None:
+        self.trial, self.round = trial, session.course.round_of(trial)
+        self.part = session.study.task_parts_by_name[self.round.part]
+        self.task = session.study.tasks_of(self.part, session.condition)[self.round.cell]
 
     @property
     def game_trial(self) -> int:
@@ -84,12 +82,6 @@ class GameState:
 _FRESH = GameState()
 
 
-def place_of(session: Session, trial: int) -> Place:
-    played = session.course.round_of(trial)
-    part = session.study.task_parts_by_name[played.part]
-    return Place(part, played, session.study.tasks_of(part, session.condition)[played.cell], trial)
-
-
 def start(session: Session, at: str | None = None) -> None:
     """Only a preview starts at another part than the first."""
     outline = session.course
@@ -110,7 +102,7 @@ def close_trial(session: Session, place: Place, feedback: Feedback, missed: bool
 
 
 def close_probe(session: Session) -> None:
-    pending, place = session.open_probe(), place_of(session, session.trials_done)
+    pending, place = session.open_probe(), Place(session, session.trials_done)
     session.pending = None
     if pending["after"] == "choice":
         last = from_json(session.last_trial or "") | {"feedback": pending["feedback"]}

@@ -11,7 +11,7 @@ from emeraldlab.core.errors import UserError
 from emeraldlab.core.records import Ending, Phase, Source, add_rewards
 from emeraldlab.core.recruiter import Arrival, Exit, Query
 from emeraldlab.lab.participant.arrival import linked_arrival
-from emeraldlab.lab.participant.progress import GameState, Place, Point, place_of
+from emeraldlab.lab.participant.progress import GameState, Place, Point
 from emeraldlab.lab.records.lab import Lab, Version
 from emeraldlab.lab.records.schedules import read_plan
 from emeraldlab.lab.records.sessions import Session, find_session, read_sessions
@@ -46,7 +46,7 @@ def state_of(
         "last": session.last_trial and from_json(session.last_trial),
     }
     if session.phase == Phase.TASK:
-        place = place_of(session, session.trials_done + 1)
+        place = Place(session, session.trials_done + 1)
         plan = upcoming or read_plan(lab, session.id, place.trial)
         episode = place.episode(plan, GameState.of(session).now)
         state |= _position(session, place) | episode.scene()
@@ -57,7 +57,7 @@ def state_of(
         if place.part.deadline_ms is not None:
             state["deadline_ms"] = place.part.deadline_ms
     elif session.phase == Phase.PROBE:
-        place, after = place_of(session, session.trials_done), session.open_probe()["after"]
+        place, after = Place(session, session.trials_done), session.open_probe()["after"]
         skipped = Point(*GameState.of(session).before).skipped
         state |= _position(session, place)
         state["game_trial"] = place.game_trial - skipped
@@ -133,7 +133,7 @@ def read_resumption(lab: Lab, token: str, query: Query) -> tuple[Version, TaskPa
         state = state_of(lab, session, linked=linked)
         screens, part = Screens(study, session.condition), None if session.ending else session.part
         previous = _previous(lab, session, screens)
-        place = place_of(session, state["trial"]) if "trial" in state else None
+        place = Place(session, state["trial"]) if "trial" in state else None
         history = _history(lab, session, place) if place else []
     played = part if isinstance(part, TaskPart) else study.main
     content = screens.content(Phase(session.phase), part, place.round.cell if place else 0)
@@ -167,7 +167,7 @@ def _previous(lab: Lab, session: Session, screens: Screens) -> dict[str, Any] | 
     """The last answered step as it was on screen, to show its feedback again."""
     if session.last_trial is None:
         return None
-    place = place_of(session, from_json(session.last_trial)["trial"])
+    place = Place(session, from_json(session.last_trial)["trial"])
     plan = read_plan(lab, session.id, place.trial)
     episode = place.episode(plan, Point(*GameState.of(session).before))
     facts = screens.facts(place.part, place.round.cell)

@@ -55,18 +55,20 @@ class CurvePlots:
         ]
 
 
-@dataclass(frozen=True)
 class Mark:
-    trial: int
-    kind: str
-    choice: int | None
-    reward: float | None
+    def __init__(self, row: dict[str, str], may_force: bool) -> None:
+        self.trial, missed = int(row["trial"]), not row["reward"]
+        self.choice = None if missed else int(row["choice"])
+        self.reward = None if missed else float(row["reward"])
+        forced = may_force and row[FORCED.name] == "1"
+        kind = "forced" if forced else "best" if row["best"] == "1" else "other"
+        self.kind = "missed" if missed else kind
 
 
 class PartPlots:
     def __init__(self, played: PlayedPart) -> None:
         self.played, part, count = played, played.part, played.options
-        self.marks = [_mark(row, FORCED in part.columns) for row in played.rows]
+        self.marks = [Mark(row, FORCED in part.columns) for row in played.rows]
         trials = _trial_axis(played.game_starts[0], played.last_trial)
         options = Axis(0.5, count + 0.5, {n: str(n) for n in range(1, count + 1, ceil(count / 5))})
         self.choices = Frame(trials, options)
@@ -79,14 +81,6 @@ class PartPlots:
             "input",
         ]
         """Those worth a place in its table."""
-
-
-def _mark(row: dict[str, str], may_force: bool) -> Mark:
-    if not row["reward"]:
-        return Mark(int(row["trial"]), "missed", None, None)
-    forced = may_force and row[FORCED.name] == "1"
-    kind = "forced" if forced else "best" if row["best"] == "1" else "other"
-    return Mark(int(row["trial"]), kind, int(row["choice"]), float(row["reward"]))
 
 
 def _describe(line: list[tuple[float, float]], measure: str) -> str:

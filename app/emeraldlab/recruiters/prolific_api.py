@@ -112,23 +112,21 @@ def has_token() -> bool:
 
 def create_draft(study: Mapping[str, Any]) -> Listing:
     with _doubting("The draft may have been created: look on Prolific before you try again."):
-        return _read(Listing, _call("POST", "/studies/", json=study))
+        return _ask(Listing, "POST", "/studies/", json=study)
 
 
 def listing(study_id: str) -> Listing:
-    return _read(Listing, _call("GET", f"/studies/{_segment(study_id)}/"))
+    return _ask(Listing, "GET", f"/studies/{_segment(study_id)}/")
 
 
 def workspace_currency(workspace_id: str) -> str:
-    reply = _call("GET", f"/workspaces/{_segment(workspace_id)}/balance/")
-    return _read(_Balance, reply).currency_code
+    return _ask(_Balance, "GET", f"/workspaces/{_segment(workspace_id)}/balance/").currency_code
 
 
 def cost(reward: float, people: int) -> int:
     """What paying this reward to so many people costs, with fees and tax."""
     body = {"reward": reward, "total_available_places": people}
-    reply = _call("POST", "/study-cost-calculator/", json=body)
-    return round(_read(_Cost, reply).total_cost)
+    return round(_ask(_Cost, "POST", "/study-cost-calculator/", json=body).total_cost)
 
 
 def submissions(study_id: str) -> list[Submission]:
@@ -137,12 +135,12 @@ def submissions(study_id: str) -> list[Submission]:
     found: dict[str, Submission] = {}
     for number in count(1):
         try:
-            reply = _call("GET", "/submissions/", params=query | {"page": number})
+            page = _ask(_Page, "GET", "/submissions/", params=query | {"page": number})
         except _NotFoundError:
             if number == 1:
                 raise
             break
-        page, before = _read(_Page, reply), len(found)
+        before = len(found)
         found |= {submission.id: submission for submission in page.results}
         # The specification promises no links. Without them, only an empty page or 404 ends it.
         is_last = page.links and not (page.links.get("next") or {}).get("href")
@@ -155,8 +153,8 @@ def bonuses_paid(submission_ids: Sequence[str]) -> dict[str, list[int]]:
     """The bonuses that each submission has received."""
 
     def fetch(submission_id: str) -> list[int]:
-        reply = _call("GET", f"/submissions/{_segment(submission_id)}/")
-        return [round(cents) for cents in _read(_Bonuses, reply).bonus_payments or ()]
+        paid = _ask(_Bonuses, "GET", f"/submissions/{_segment(submission_id)}/")
+        return [round(cents) for cents in paid.bonus_payments or ()]
 
     with ThreadPoolExecutor(READERS) as pool:
         return dict(zip(submission_ids, pool.map(fetch, submission_ids), strict=True))
@@ -178,7 +176,7 @@ def order_bonuses(study_id: str, cents: Mapping[str, int]) -> BonusOrder:
     """Prices the bonuses of these submissions. It pays nothing."""
     lines = [f"{key},{Decimal(amount).scaleb(-2)}" for key, amount in cents.items()]
     body = {"study_id": study_id, "csv_bonuses": "\n".join(lines)}
-    order = _read(BonusOrder, _call("POST", "/submissions/bonus-payments/", json=body))
+    order = _ask(BonusOrder, "POST", "/submissions/bonus-payments/", json=body)
     if order.amount is not None and round(order.amount) != sum(cents.values()):
         raise ProlificError(
             f"Prolific read these bonuses as {order.amount:g} cents in all, not "
@@ -232,9 +230,9 @@ def _segment(value: str) -> str:
     return quote(value, safe="").replace(".", "%2E")
 
 
-def _read(model: type[M], reply: httpx.Response) -> M:
+def _ask(model: type[M], method: str, path: str, **request: Any) -> M:
     try:
-        return model.model_validate_json(reply.content)
+        return model.model_validate_json(_call(method, path, **request).content)
     except ValidationError as failure:
         error = failure.errors()[0]
         place = ".".join(map(str, error["loc"])) or "the reply"

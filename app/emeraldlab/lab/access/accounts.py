@@ -109,7 +109,7 @@ def by_id(lab: Lab, account_id: int) -> Account | None:
 
 def by_name(lab: Lab, name: str) -> Account | None:
     """No name at all means the first owner, who may be alone."""
-    folded = fold(_tidy(name)) or FIRST_NAME
+    folded = fold(" ".join(name.split())) or FIRST_NAME
     which = accounts.c.is_first if folded == FIRST_NAME else accounts.c.folded_name == folded
     return next(iter(read_accounts(lab, which)), None)
 
@@ -120,7 +120,7 @@ def first_owner(lab: Lab) -> Account:
 
 def add(lab: Lab, name: str, role: Role, studies: Collection[str]) -> Account:
     with lab.write_alone():
-        if len(read_accounts(lab, true())) >= MAX_ACCOUNTS:
+        if len(everyone(lab)) >= MAX_ACCOUNTS:
             raise Refusal("too_many_accounts", f"The limit is {MAX_ACCOUNTS} accounts.", 409)
         account_id = next_id(lab, accounts)
         new = {"id": account_id, "role": role, "is_first": False}
@@ -200,14 +200,10 @@ def _void_links_made_by(lab: Lab, account: Account) -> None:
 
 
 def _names(lab: Lab, typed: str, own_id: int | None = None) -> dict[str, str]:
-    name = _tidy(typed)
+    name = " ".join(typed.split())
     if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
         raise Refusal("bad_request", f"Give a name of 1 to {MAX_NAME_LENGTH} visible characters.")
     holder = by_name(lab, name)
     if fold(name) == COMMAND_LINE or (holder and holder.id != own_id):
         raise Refusal("name_taken", f"The name {name} is taken. Choose another.", 409)
     return {"name": name, "folded_name": fold(name)}
-
-
-def _tidy(name: str) -> str:
-    return " ".join(name.split())

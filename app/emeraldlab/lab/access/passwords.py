@@ -8,7 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from functools import cache
-from ipaddress import IPv6Address, ip_address
+from ipaddress import ip_address
 from math import ceil
 
 from sqlalchemy import select, update
@@ -125,7 +125,12 @@ def _dead_link() -> Refusal:
 
 
 def lane_of(lab: Lab, address: str) -> int:
-    return int(lab.credentials.keyed_hash("lane", _network(address)), 16) % LANES
+    """One IPv6 customer holds a whole prefix, and must not get every lane with it."""
+    network = ""
+    with suppress(ValueError):
+        ip = ip_address(address)
+        network = str(ip if ip.version == 4 else ip.ipv4_mapped or ip.packed[:6].hex())
+    return int(lab.credentials.keyed_hash("lane", network), 16) % LANES
 
 
 def refund_guess(lab: Lab, lane: int) -> None:
@@ -136,17 +141,6 @@ def refund_guess(lab: Lab, lane: int) -> None:
     with suppress(*FAILURES), lab.write():
         earlier = login_allowances.c.full_at - SECONDS_PER_GUESS
         lab.execute(update(login_allowances).filter_by(lane=lane).values(full_at=earlier))
-
-
-def _network(address: str) -> str:
-    """One IPv6 customer holds a whole prefix, and must not get every lane with it."""
-    try:
-        parsed = ip_address(address)
-    except ValueError:
-        return ""
-    if isinstance(parsed, IPv6Address):
-        return str(parsed.ipv4_mapped or parsed.packed[:6].hex())
-    return str(parsed)
 
 
 def spend_guess(lab: Lab, lane: int) -> None:

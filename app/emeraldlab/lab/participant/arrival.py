@@ -84,9 +84,8 @@ def _earlier(lab: Lab, visitor: Visitor) -> tuple[Session | None, bool]:
     """The session that has this ID, and whether the visitor has shown that it is theirs."""
     hashes = sessions.person_hashes(lab, visitor.study_name, visitor.arrival.person, visitor.source)
     for session in sessions.sessions_of(lab, hashes):
-        return session, session.visit_hash == sessions.visit_hash(
-            lab, session.person_hash, visitor.proof
-        )
+        proof = sessions.visit_hash(lab, session.person_hash, visitor.proof)
+        return session, session.visit_hash == proof
     return None, False
 
 

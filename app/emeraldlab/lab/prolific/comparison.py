@@ -104,9 +104,8 @@ def submissions_by_person(
     """By keyed hash. Someone who took the study again has several: the submitted one is first."""
     people = defaultdict(list)
     for submission in sorted(prolific_api.submissions(listing_id), key=_furthest_first):
-        people[
-            session_records.person_hash(lab, version.study.name, submission.participant_id)
-        ].append(submission)
+        person = session_records.person_hash(lab, version.study.name, submission.participant_id)
+        people[person].append(submission)
     return dict(people)
 
 

@@ -73,12 +73,8 @@ class Credentials:
 
     def renew(self, name: str) -> str:
         value = token_hex(10) if name == PASSWORD else new_secret()
-        kept = value
-        if name == PASSWORD:
-            kept = hash_password(value)
-        elif name == API_TOKEN:
-            kept = sha256(value)
-        self.keep(name, kept)
+        hashing = {PASSWORD: hash_password, API_TOKEN: sha256}.get(name)
+        self.keep(name, hashing(value) if hashing else value)
         return value
 
     def keep(self, name: str, kept: str) -> None:

@@ -55,10 +55,9 @@ def share(
                 path.rename(out / path.name)
         else:
             draft.rename(out)
-    detail = {"files": [f"{table}.csv" for table in rows], "sources": list(sources)}
-    audit.record_if_possible(
-        lab, "export", selection.study_id, via="share", taken_at=taken_at, **detail
-    )
+    files = [f"{table}.csv" for table in rows]
+    detail = {"via": "share", "taken_at": taken_at, "files": files, "sources": list(sources)}
+    audit.record_if_possible(lab, "export", selection.study_id, **detail)
     return rows, withheld
 
 
@@ -69,9 +68,7 @@ def _write_bundle(
     public = Redactor(secrets)
     asked = (pair for each in selection.versions for pair in each.study.open_questions().items())
     typed = {"exclusion_reason", *(key for key, question in asked if question.kind == "text")}
-    redactor = Redactor([])
-    if extras["free_text"]:
-        redactor = id_redactor(selection.lab, selection.versions[0], secrets)
+    redactor = id_redactor(selection.lab, selection.versions[0], secrets)
     rows, withheld, codebook = {}, [], {}
     for table, columns in described(selection).items():
         path = bundle.table_path(name, table)

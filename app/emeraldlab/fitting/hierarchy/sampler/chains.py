@@ -1,6 +1,6 @@
 """Four chains, run in rounds until they have converged or reach the limit.
 
-Proposals are learnt anew between rounds, which grow with the run. Its first fifth is warm-up, or
+Proposals are learnt anew between rounds, which grow with the run. Its first eighth is warm-up, or
 its first half if the rest is better off without that. A round depends only on the seed and the
 rounds before it. So it does not matter where the chains run, or whether they were stopped.
 """
@@ -40,7 +40,7 @@ STARTING_SPREAD, STARTING_GENERATIONS = 0.7, 10
 ACCEPTANCES = np.array([0.8, 0.15, 0.42])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
-FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (1.2, 3.0)
+FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (0.7, 3.0)
 """A glide's leap and its distance."""
 
 FEWEST_PARTICLES, FIRST_PARTICLES, MOST_ON_AVERAGE = 2, 4, 12
@@ -95,7 +95,7 @@ def advance(work: Round) -> Draws:
     groups, tally = np.empty((work.draws, len(group))), np.zeros((2, 2))
     places = np.empty((work.draws, *place.shape), np.float32)
     for sweep in range(sweeps):
-        state = kernels.around(redrawn(population, group, place, rng), place, scores, counts)
+        state = kernels.around(call(redrawn, population, group, place, rng), place, scores, counts)
         for way in (renewed, carried):
             to, tilt, chance = call(glided, population, state.mixtures, chart, pace, 1.0, rng)
             tally[:, 0] += 1, chance
@@ -188,7 +188,7 @@ class Chains:
         heavier, *lighter = modes(self.pooled[0])
         jump = heavier.mean(0) - lighter[0].mean(0) if lighter else None
         chart = chart_of(population, heavier, survey)
-        lasts = zip(self.groups[:, -1], self.places[:, -1].astype(float), strict=True)
+        lasts = zip(self.groups[:, -1], self.places[:, -1].astype(float, "C"), strict=True)
         shared = self.target, bumps, survey, chart, self.pace, self.counts, jump
         return [
             Round(*shared, (*seed, 2 + n, self.length), group, places, draws, self.thinning)
@@ -200,7 +200,7 @@ class Chains:
         groups, places, tallies, crowding = map(np.array, zip(*results, strict=True))
         length = self.length + groups.shape[1] * self.thinning
         groups, places = np.hstack([self.groups, groups]), np.hstack([self.places, places])
-        warm_up = max(length // 5, min(length // 2, SHORTEST_WARM_UP))
+        warm_up = max(length // 8, min(length // 2, SHORTEST_WARM_UP))
         count = min(min(length - warm_up, self.target.max_draws) // self.thinning, groups.shape[1])
         # A chain may have been held up where the early bumps were poor.
         if 2 * SHORTEST_WARM_UP < (half := length // 2 // self.thinning) < count:

@@ -60,7 +60,7 @@ def glided(
     gained, chances, (slopes, bends) = 0.0, 0.0, (chart.tilt[0], chart.tilt[1])
     for _ in range(GLIDES):
         distance = pace[1] * (0.25 + 1.25 * rng.random())
-        leap = pace[0] * (0.6 + 0.8 * rng.random())
+        leap = pace[0] * (0.4 + rng.random())
         leaps, to = min(ceil(distance / leap), MOST_LEAPS), at
         u, root = np.arcsinh((at.group - chart.centre) / chart.scale), chart.root
         momentum, leap = rng.standard_normal(len(u)) * heat**0.5, min(leap, distance / leaps)

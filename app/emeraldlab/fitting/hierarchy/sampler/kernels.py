@@ -6,17 +6,22 @@ in for their integral (Andrieu & Roberts 2009; Deligiannidis, Doucet & Pitt 2018
 """
 
 from dataclasses import dataclass
-from math import exp, inf
+from math import exp, inf, log, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler import population as normal
 from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
-from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, call
+from emeraldlab.fitting.hierarchy.sampler.population import (
+    LogLikelihood,
+    Population,
+    call,
+    expected_places,
+    fill_precision,
+)
 
 
 class State(NamedTuple):
@@ -78,19 +83,24 @@ class Kernels:
         return State(at, who, places, scores, weights, sums)
 
 
-def redrawn(population: Population, group: Floats, places: Floats, rng: Generator) -> Floats:
-    """The centred update: given people's places, it needs no likelihood. Pairs' spreads stay."""
-    (design, axis, pairs, means, sds), sigmas = population, population.sigmas
-    (people, size), terms, group = places.shape, slice(len(axis)), group.copy()
-    call(normal.fill_precision, population, group, precision := np.zeros((size, size)))
-    curvature = design @ design.T * precision[axis][:, axis] + np.diag(sds[terms] ** -2.0)
-    pull = (design * (precision @ places.T)[axis]).sum(1) + means[terms] / sds[terms] ** 2
-    pull += np.linalg.cholesky(curvature) @ rng.standard_normal(len(axis))
-    group[terms] = np.linalg.solve(curvature, pull)
-    # A draw under the prior 1 / sigma is judged by the true one.
-    squares = ((places - call(normal.expected_places, population, group)) ** 2).sum(0)
-    old, new = group[sigmas], np.sqrt(squares / rng.chisquare(people, size))
-    ratios = np.log(new / old) + (old * old - new * new) / (2 * sds[sigmas] ** 2)
-    ratios[pairs] = -inf
-    group[sigmas] = np.where(ratios > -rng.standard_exponential(size), new, old)
-    return group
+def redrawn(population: Population, group: Floats, places: Floats, rng: Any) -> Floats:
+    """The centred update, compiled. Given people's places, it needs no likelihood."""
+    people, size, sds = len(places), places.shape[1], population.prior_sd
+    away, precision = places - expected_places(population, group), np.zeros((size, size))
+    fill_precision(population, group, precision)
+    new = group.copy()
+    for term, axis in enumerate(population.axis):
+        weights = population.design[term]
+        curvature = weights @ weights * precision[axis, axis] + 1 / sds[term] ** 2
+        pull = (population.prior_mean[term] - new[term]) / sds[term] ** 2
+        pull += weights @ (away @ precision[axis])
+        new[term] += pull / curvature + rng.standard_normal() / sqrt(curvature)
+        for who in range(people):
+            away[who, axis] -= (new[term] - group[term]) * weights[who]
+    # A draw under the prior 1 / sigma is judged by the true one. Correlated sigmas stay.
+    for axis, squares in enumerate((away * away).sum(0)):
+        at, sigma = len(population.axis) + axis, sqrt(squares / rng.chisquare(people))
+        rise = log(sigma / new[at]) + (new[at] ** 2 - sigma**2) / (2 * sds[at] ** 2)
+        if rise > -rng.standard_exponential() and axis not in population.pairs.ravel():
+            new[at] = sigma
+    return new

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import count
+from itertools import count, repeat
 from typing import Any, NotRequired, TypedDict, cast
 
 import numpy as np
@@ -155,7 +155,7 @@ class Schedule:
         for group in ("cues", "hidden"):
             named = listed[group]
             rows = zip(*named.values(), strict=True) if named else [()] * length
-            listed[group] = [dict(zip(named, row, strict=True)) for row in rows]
+            listed[group] = list(map(dict, map(zip, repeat(named), rows)))
         trials: list[Any] = [{} for _ in range(length)]
         for key, values in listed.items():
             for trial, value in zip(trials, values, strict=True):

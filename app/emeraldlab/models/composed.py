@@ -113,7 +113,7 @@ class Stepper(Agent):
 
     def _predict(self, scene: Scene) -> Prediction:
         row, step = self.row, self.row % self.steps
-        is_foreseen = row < len(self.scenes) and self._key(self.scenes[row]) == self._key(scene)
+        is_foreseen = row < len(self.scenes) and self._is_alike(self.scenes[row], scene)
         self.scenes[row : row + 1] = [scene]
         if self.is_stale or not is_foreseen:
             self._lay_out()
@@ -166,7 +166,6 @@ class Stepper(Agent):
         elif feedback != {} and not self.row % self.steps:
             self.waiting.append(row)
         self._run(row, AFTER)
-        self.caught_up = self.row
         if "block_total" in shown and self.waiting:
             self._average(shown["block_total"])
             self._run(row, LEARN)
@@ -186,13 +185,16 @@ class Stepper(Agent):
 
     def _run(self, row: int, phases: int) -> None:
         self.runner.finite(flow.step, self.caught_up, row, phases)
-        self.caught_up = row if row > self.caught_up else self.caught_up
+        self.caught_up = row + bool(phases & LEARN)
+
+    def _is_alike(self, one: Scene, other: Scene) -> bool:
+        """In all that the layout of other rows depends on."""
+        if one["game_trial"] != other["game_trial"] or one.get("cue") != other.get("cue"):
+            return False
+        return self.is_uniform or self._key(one) == self._key(other)
 
     def _key(self, scene: Scene) -> Any:
-        """What the layout of other rows depends on."""
         return (
-            scene["game_trial"],
-            scene.get("cue"),
             self.uses & STIMULI and stimuli_in(scene["observation"]),
             self.has_contexts and sorted(scene["available"]),
             self.split and [scene.get("columns", {}).get(name) for name in self.split],
@@ -224,7 +226,7 @@ class Stepper(Agent):
         stakes = np.array([scene.get("stakes") or [nan] * options for scene in scenes], float)
         game, outcomes = Game(1, self.task, self.task, range(count)), np.zeros((count, options))
         trials = Trials("an agent", None, [game], columns, ones - 1, offered, outcomes, stakes)
-        rows = lay_out(self.recipe, trials, [s["observation"] | {"state": 1} for s in self.scenes])
+        rows = lay_out(self.recipe, trials, [scene["observation"] for scene in self.scenes])
         rows["stretch_end"] = np.arange(1, rows["rows"] + 1, dtype=np.int32)
         for name in CHOSEN + TAUGHT if done else ():
             rows[name][:done] = getattr(self.runner.job, name)[:done]

@@ -32,7 +32,7 @@ def used_by(recipe: Recipe, offers: Collection[str]) -> set[str]:
 
 
 def lay_out(recipe: Recipe, trials: Trials, seen: Sequence[Observation] | None = None) -> Fields:
-    """`seen` are each step's observations, where they do not follow from the columns."""
+    """`seen` are each step's observations, from an agent that fills in `state` as it goes."""
     steps, count, options = trials.steps, len(trials.choices), trials.options
     lengths = np.array([len(game.rows) * steps for game in trials.games])
     ends, choice = lengths.cumsum(), trials.choices.astype(np.int32) - 1
@@ -152,9 +152,9 @@ def _stimuli(recipe: Recipe, trials: Trials, seen: Sequence[Observation] | None)
         known = profile(run[0].design)
         rows = slice(run[0].rows.start * steps, run[-1].rows.stop * steps)
         uses, shown = used_by(recipe, known.traits.offers), None if seen is None else seen[rows]
-        if steps > 1 and uses:
+        if steps > 1 and uses and not shown:
             observed = (trials.observations(game, known.later_cues) for game in run)
-            shown = shown or list(chain.from_iterable(observed))
+            shown = list(chain.from_iterable(observed))
             state[rows] = [state_in(each) if n % steps else 0 for n, each in enumerate(shown)]
         if not uses & STIMULI:
             sizes += [(known.traits.options, 0, 0, 0)] * len(run)

@@ -146,6 +146,18 @@ def test_curved_ridges_and_plateaus_converge():
     assert chains.diagnostics.converged
 
 
+def test_narrow_peaks_on_wide_plateaus_are_found_soon():
+    peaks = np.random.default_rng(3).normal([0.2, -0.5, -0.6], 0.2, (12, 3))
+
+    def score(places, who):
+        away = (places - peaks[who]) / 0.01
+        return np.maximum(-40 * np.log1p((away**2).sum(1) / 80), -300)
+
+    chains = sampled(plain(12, 3), score, 256)
+    assert chains.pooled[1].mean(0) == approx(peaks, abs=0.005)
+    assert chains.diagnostics.r_hat.max() < 1.03
+
+
 def test_convergence_needs_the_tails_too():
     draws = np.random.default_rng(0).normal(size=(4, 1000, 1))
     assert Diagnostics.of(draws).converged

@@ -38,7 +38,8 @@ class Bumps(NamedTuple):
         return cls(heights, np.concatenate([root.mT, shift], 3).astype(np.float32))
 
     def forms(self) -> Floats:
-        forms: Floats = self.shapes.mT @ self.shapes
+        # Without the copy, NumPy calls a routine that is slow for small matrices.
+        forms: Floats = self.shapes.mT @ self.shapes.copy()
         forms[..., -1, -1] -= 2 * self.heights
         return forms
 
@@ -48,7 +49,7 @@ class Bumps(NamedTuple):
         terms = forms.reshape(*forms.shape[:2], -1).take(rows * end + columns, 2)
         odds = np.multiply(terms, np.where(rows == columns, -0.5, -1), dtype=np.float32) @ products
         odds -= (top := odds.max(1))[:, None]
-        totals = np.exp(np.maximum(odds, LOWEST, out=odds), out=odds).sum(1)
+        totals = np.exp(odds.clip(LOWEST, 0, out=odds), out=odds).sum(1)
         return top + np.log(totals), odds, totals
 
 

@@ -160,6 +160,15 @@ def test_a_score_correlates_with_the_parameter_that_it_goes_with():
     assert found["correlation_low"][0] > 0.3
 
 
+def test_an_effect_of_the_column_that_splits_people_is_the_splits_differences(trials):
+    arms = trials.assign(arm=["abc"[int(code[1:]) % 3] for code in trials["participant"]])
+    asked = {"learning_rate": "arm"}
+    found = groups.fit_quietly(arms, MODEL, split=asked, effects=asked, max_draws=np.int64(50))
+    assert list(found.group_effects["level"]) == ["b", "c"]
+    assert found.group_effects["correlation"].isna().all()
+    assert found.comparison["group_parameters"][0] == 8
+
+
 def test_effects_between_and_within_people_and_of_a_score(report, tmp_path):
     rng, people = np.random.default_rng(1), 30
     patient, score, z = np.arange(people) % 2, rng.normal(50, 10, people), rng.normal(size=people)

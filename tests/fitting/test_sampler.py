@@ -158,6 +158,14 @@ def test_narrow_peaks_on_wide_plateaus_are_found_soon():
     assert chains.diagnostics.r_hat.max() < 1.03
 
 
+@pytest.mark.parametrize("seed", range(2, 5))
+def test_a_prior_that_makes_everyone_alike_does_not_hold_the_chains_back(seed):
+    seen = np.random.default_rng(0).normal(1.5, 0.5, (40, 2))
+    population = plain(40, 2, [1, 1, 0.001, 0.001])
+    chains = sampled(population, lambda x, who: -2 * ((x - seen[who]) ** 2).sum(1), 256, seed)
+    assert chains.pooled[0][:, :2].mean(0) == approx(seen.mean(0) * 160 / 161, abs=0.02)
+
+
 def test_convergence_needs_the_tails_too():
     draws = np.random.default_rng(0).normal(size=(4, 1000, 1))
     assert Diagnostics.of(draws).converged

@@ -96,7 +96,7 @@ def _unplayed(task: Task, schedule: Schedule, players: Sequence[Player]) -> Tria
 
 def play_stepwise(task: Task, model: BoundModel, players: Sequence[Player]) -> Played:
     """Makes the calls to the task that the server makes for a person."""
-    ended: list[Outcome] = []
+    outcomes: list[Outcome] = []
     times = []
     for values, rng, drawn, game in players:
         plan, split = schedule_of(task, [drawn]).trials(), columns_of(values)
@@ -106,8 +106,8 @@ def play_stepwise(task: Task, model: BoundModel, players: Sequence[Player]) -> P
         agent, episode = model.agent(values, task, rng, foreseen), Episode(task, plan)
         while not episode.is_over:
             outcome = episode.answer(agent.choose(true_scene(episode, split, game)))
-            ended += [outcome] if outcome.played else []
+            outcomes.append(outcome)
             agent.learn(outcome.choice, outcome.feedback)
             times.append(agent.rt_ms)
-    played = Played.of(ended, task.steps)
+    played = Played.of(outcomes, task.steps)
     return replace(played, rt_ms=np.array(times, float)) if model.uses_times else played

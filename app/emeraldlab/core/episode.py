@@ -117,9 +117,9 @@ class Episode:
             "game_trial": self.number,
             "game_trials": self.task.trials - self.progress.skipped,
             "step": self.step,
-            "observation": self.task.observe(trial["cues"]),
+            "observation": self.observation,
             "layout": trial["layout"],
-            "available": list(available(self.trial)),
+            "available": list(self.available),
         }
         for key, name in _SHOWN_AS.items():
             if key in trial:

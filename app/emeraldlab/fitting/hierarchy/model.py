@@ -63,15 +63,15 @@ class Hierarchy:
             Effect(name, column, level, "".join(predictors[column].levels[:1]), axis)
             for axis, name in enumerate(self.parameters)
             for column in settings.columns_for(name)
-            if column in predictors
+            if column in predictors and column not in dict(factors_of(name))
             for level in predictors[column].levels[1:] or [""]
         ]
-        """The effects of columns that differ between people, each a term of its own."""
+        """Of columns that differ between people, unless the parameter is split by them."""
         self.differences = list(self._differences())
         self.paired = [
             effect
             for effect in self.differences
-            if effect.column in settings.columns_for(effect.parameter)
+            if effect.column in {*settings.columns_for(effect.parameter)} - {*predictors}
             and effect.column == factors_of(self.parameters[effect.axis])[-1][0]
         ]
         """The differences within people, whose two levels are correlated."""

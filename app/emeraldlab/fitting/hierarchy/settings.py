@@ -75,7 +75,7 @@ def checked_settings(
     if not isinstance(priors or {}, Mapping):
         raise UserError(f"priors: expected such as {{'mu': (0, 1)}}, not {priors!r:.80}.")
     normals = {str(key): _normal(str(key), value) for key, value in (priors or {}).items()}
-    return Settings(_pairs(effects or {}), normals, max_draws)
+    return Settings(_pairs(effects or {}), normals, int(max_draws))
 
 
 def _pairs(effects: Effects) -> list[tuple[str, str]]:

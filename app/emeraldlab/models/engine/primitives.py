@@ -102,7 +102,7 @@ def lanes() -> Floats:
 
 
 def wide(array: Any) -> Any:
-    """A view whose items are the last axis, of WIDTH numbers each. See `wide_numbers`."""
+    """A view whose items are the last axis, which must be WIDTH long. For compiled code only."""
     return array
 
 

@@ -159,6 +159,7 @@ def _unit(places: Floats) -> Floats:
     """It turns (x, 1) from units of each person's spread of places back into a place."""
     (people, count, size), centres = places.shape, places.mean(1)
     unit, away = np.tile(np.eye(size + 1), (people, 1, 1)), places - centres[:, None]
-    covariance = away.mT @ away / count * (1 + 0.02 * np.eye(size)) + 1e-6 * np.eye(size)
+    # Under a tight prior, too small a unit would keep the search near where the chains started.
+    covariance = away.mT @ away / count * (1 + 0.02 * np.eye(size)) + 1e-3 * np.eye(size)
     unit[:, :size, :size], unit[:, :size, size] = np.linalg.cholesky(covariance), centres
     return unit

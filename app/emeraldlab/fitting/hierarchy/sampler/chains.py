@@ -1,7 +1,7 @@
 """Four chains, run in rounds until they have converged or reach the limit.
 
-Proposals are learnt anew between rounds, which grow with the run. Its first eighth is warm-up, or
-its first half if the rest is better off without that. A round depends only on the seed and the
+Proposals are learnt anew between rounds, which grow with the run. At least an eighth is warm-up,
+and half if the rest is better off without that. A round depends only on the seed and the
 rounds before it. So it does not matter where the chains run, or whether they were stopped.
 """
 
@@ -76,7 +76,7 @@ class Round(NamedTuple):
     thinning: int
 
 
-class Draws(NamedTuple):
+class Stretch(NamedTuple):
     groups: Floats
     places: NDArray[np.float32]
     tally: Floats
@@ -86,7 +86,7 @@ class Draws(NamedTuple):
     """For each person, the mean sum of their particles' squared shares of weight."""
 
 
-def advance(work: Round) -> Draws:
+def advance(work: Round) -> Stretch:
     """Runs one chain for one round."""
     (population, log_likelihood, _, _), bumps, _, chart, pace, counts, jump = work[:7]
     kernels = Kernels(population, log_likelihood, bumps, rng := default_rng(work.seed))
@@ -110,7 +110,7 @@ def advance(work: Round) -> Draws:
         crowding += np.bincount(state.who, shares * shares) / sweeps
         group, (place, scores) = state.mixtures.group, kernels.picked(state)
         groups[sweep // work.thinning], places[sweep // work.thinning] = group, place
-    return Draws(groups, places, tally, crowding)
+    return Stretch(groups, places, tally, crowding)
 
 
 @dataclass(frozen=True)
@@ -122,6 +122,8 @@ class Chains:
 
     bumps: Floats
     survey: Floats
+    """Some groups, each with the bumps' error in its log density, for the chart's tilt."""
+
     pace: Floats
     counts: Integers
     length: int = 0
@@ -195,7 +197,7 @@ class Chains:
             for n, (group, places) in enumerate(lasts)
         ]
 
-    def after(self, work: Round, results: Sequence[Draws]) -> "Chains":
+    def after(self, work: Round, results: Sequence[Stretch]) -> "Chains":
         """With one of `next_rounds`, and the results of all."""
         groups, places, tallies, crowding = map(np.array, zip(*results, strict=True))
         length = self.length + groups.shape[1] * self.thinning

@@ -64,7 +64,7 @@ class Kernels:
     def move(self, state: State, way: Any, to: Mixtures, tilt: float) -> tuple[State, float]:
         """Judges by the truth what the approximation has accepted (Christen & Fox 2005).
 
-        Particles follow in this `way`. It also gives the chance of the move.
+        Particles follow in this `way`. The `tilt` gained is taken back. It gives the chance too.
         """
         particles = call(way, state.mixtures, to, state.particles, state.who, self.rng)
         is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
@@ -97,7 +97,7 @@ def redrawn(population: Population, group: Floats, places: Floats, rng: Any) -> 
         new[term] += pull / curvature + rng.standard_normal() / sqrt(curvature)
         for who in range(people):
             away[who, axis] -= (new[term] - group[term]) * weights[who]
-    # A draw under the prior 1 / sigma is judged by the true one. Correlated sigmas stay.
+    # A draw under the prior 1 / sigma is judged by the true one. Paired sigmas are left to glides.
     for axis, squares in enumerate((away * away).sum(0)):
         at, sigma = len(population.axis) + axis, sqrt(squares / rng.chisquare(people))
         rise = log(sigma / new[at]) + (new[at] ** 2 - sigma**2) / (2 * sds[at] ** 2)

@@ -4,6 +4,7 @@ A person is a `place`, with a coordinate mu + effects + sigma·z for each parame
 one vector: every mu, every effect, every sigma, and every correlation.
 """
 
+import os
 from collections.abc import Callable
 from math import log, sqrt
 from typing import Any, NamedTuple, TypeVar, cast
@@ -11,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 import numpy as np
 from numpy.random import Generator
 
+from emeraldlab.core.errors import UserError
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.models.engine.compiling import compiled
 
@@ -31,7 +33,7 @@ class Population(NamedTuple):
     """The coordinate that each term shifts."""
 
     pairs: Integers
-    """(correlation, 2): the coordinates that each one ties. Its prior is uniform."""
+    """(correlation, 2): the coordinates that each one ties, and no other does. Priors are flat."""
 
     prior_mean: Floats
     prior_sd: Floats
@@ -46,6 +48,8 @@ class Population(NamedTuple):
 def call(function: Callable[..., Result], *arguments: Any) -> Result:
     """Runs it as machine code, which knows no model and so is compiled only once."""
     if function not in _compiled:
+        if os.environ.get("NUMBA_DISABLE_JIT", "0") != "0":
+            raise UserError("A hierarchical fit needs compiled code. Unset NUMBA_DISABLE_JIT.")
         _compiled[function] = compiled(function, arguments, {}, counted=True).run
     return cast(Result, _compiled[function](*arguments))
 

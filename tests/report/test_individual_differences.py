@@ -67,6 +67,23 @@ def test_a_correlation_that_careless_people_fake_goes_when_they_do(page):
     assert page.table("score-mood_score")["flagged"].sum() == 2 * CARELESS
 
 
+@blank_figures()
+def test_people_are_plotted_from_a_fit_without_the_score_even_after_one_with_it(report, tmp_path):
+    study, scores = build_study({"name": "worry", "part": PARTS}), np.arange(12)
+    values = [{"learning_rate": 0.1 + 0.05 * score} for score in scores]
+    trials = emeraldlab.simulate(study, MODEL, values, len(scores))
+    share(tmp_path, study, trials, pd.DataFrame({"mood_score": scores, "flags": ""}))
+    plain = emeraldlab.fit(tmp_path, MODEL, jobs=1, hierarchical=True).fits["learning_rate"]
+    asked = {"hierarchical": True, "effects": {"all": "mood_score"}, "out": tmp_path / "fits"}
+    pulled = emeraldlab.fit(tmp_path, MODEL, jobs=1, **asked).fits["learning_rate"]
+    points = report(tmp_path, "--fits", tmp_path / "fits").table("score-mood_score")
+    plotted = list(points.loc[points["parameter"] == "learning_rate", "y"])
+    assert plotted == approx(list(plain), abs=0.015)
+    assert plotted != approx(list(pulled), abs=0.015)
+    with pytest.raises(emeraldlab.UserError, match="Did you mean 'mood_score'"):
+        emeraldlab.fit(tmp_path, MODEL, hierarchical=True, effects={"all": "mood"})
+
+
 def test_the_methods_count_the_flagged_and_name_the_intervals(page):
     assert (
         "12 failed an attention check or raised a quality flag (8 too_fast and 4 att" in page.text

@@ -8,7 +8,7 @@ import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
 from emeraldlab.core import formatting as show
-from emeraldlab.core.errors import UserError
+from emeraldlab.core.errors import UserError, suggestion
 from emeraldlab.core.model import Floats
 from emeraldlab.core.trials import Trials
 from emeraldlab.data.sources.opening import Data
@@ -44,6 +44,7 @@ def cells_of(data: Data, column: str) -> "pd.Series[Any]":
         known = dict.fromkeys([*trials.columns, *(() if people is None else people.columns)])
         raise UserError(
             f"--effect: the data have no column '{column:.80}', only {show.listing(known, 60)}."
+            + suggestion(column, known, 0.55)
             + " A questionnaire's scores come with an export URL or a share folder, or can be "
             "added to the file as a column." * (people is None)
         )

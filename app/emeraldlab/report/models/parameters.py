@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from emeraldlab.core.errors import UserError
 from emeraldlab.core.formatting import count, interval, number
 from emeraldlab.fitting.hierarchy import verdicts
 from emeraldlab.fitting.results import at_level, by_bic, fitted_names
-from emeraldlab.fitting.run import fit
+from emeraldlab.fitting.run import FitResult, fit
 from emeraldlab.models.splits import SplitName, names_in
 from emeraldlab.report import figures
 from emeraldlab.report.datasets import ordered
@@ -237,16 +237,22 @@ def add_score(page: Page, fits: Fits, model: str, score: str, seed: int) -> None
     for sample, taken in dataset.samples().items():
         values = dataset.scores[score].reindex(taken).dropna()
         try:
-            found.append(_refitted(fits, model, values, seed).assign(sample=sample))
+            result = _refitted(fits, model, values, seed, {"all": score})
+            rows = cast(pd.DataFrame, result.group_effects)
+            found.append(rows[rows["column"] == score].assign(sample=sample, n=len(result.fits)))
         except UserError as problem:
             page.text(f"{score}, {sample.lower()}: {problem}", "note")
     if not found:
         return
     effects = pd.concat(found).rename(columns=_RENAMED)
     name = f"score-{file_names(list(dataset.scores.columns))[score]}{dataset.suffix}"
-    people = fits.estimates(model).assign(flagged=dataset.people["flagged"])
-    pairs = {p: people.assign(x=dataset.scores[score], y=people[p]) for p in effects["parameter"]}
-    caption = "Dots are people’s estimates from the fit without the score."
+    people, scores = fits.estimates(model), dataset.scores[score].dropna()
+    if fits.group and score in set(fits.group.effects["column"]):
+        # That fit has drawn people's estimates toward their scores.
+        people = _refitted(fits, model, scores, seed, {}).fits.set_index("participant")
+    people = people.assign(flagged=dataset.people["flagged"])
+    pairs = {p: people.assign(x=scores, y=people[p]) for p in effects["parameter"]}
+    caption = "Points are people’s estimates from the fit without the score."
     title = f"{dataset.prefix}{model} against {score}"
     _scatter(page, name, title, caption, effects, pairs, (score, ""), fits.logarithmic(model))
     columns = ["parameter", "sample", "n", "correlation", "ci_low", "ci_high", "estimate"]
@@ -259,20 +265,17 @@ def add_score(page: Page, fits: Fits, model: str, score: str, seed: int) -> None
     page.finding("Parameters and scores", dataset.prefix + _finding(effects, model, score))
 
 
-def _refitted(fits: Fits, model: str, score: pd.Series, seed: int) -> pd.DataFrame:
-    """The effects of a score on all parameters, in the model as the researcher fitted it."""
+def _refitted(fits: Fits, model: str, score: pd.Series, seed: int, effects: Any) -> FitResult:
+    """Those with a score, in the model as the researcher fitted it but for its `effects`."""
     if not _can_relate(score):
-        raise UserError(f"this needs {FEWEST_PEOPLE} people and {FEWEST_SCORES} different scores.")
+        needs = f"{FEWEST_PEOPLE} people and {FEWEST_SCORES} different scores"
+        raise UserError(f"this needs {needs}, and has {len(score)} and {score.nunique()}.")
     data = fits.dataset.data
     trials = data.trials[data.trials["participant"].isin(score.index)].reset_index(drop=True)
     trials[score.name] = trials["participant"].map(score)
-    settings = fits.settings(model)
-    settings.update(hierarchical=True, effects={"all": str(score.name)})
+    settings = fits.settings(model) | {"hierarchical": True, "effects": effects}
     with warnings.catch_warnings(action="ignore", category=verdicts.Untrustworthy):
-        result = fit(replace(data, trials=trials), fits.models[model], seed, jobs=1, **settings)
-    assert result.group_effects is not None
-    effects = result.group_effects[result.group_effects["column"] == score.name]
-    return effects.assign(n=len(result.fits))
+        return fit(replace(data, trials=trials), fits.models[model], seed, jobs=1, **settings)
 
 
 def _finding(effects: pd.DataFrame, model: str, score: str) -> str:

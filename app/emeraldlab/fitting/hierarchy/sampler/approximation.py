@@ -14,7 +14,12 @@ from emeraldlab.fitting.hierarchy.sampler.bumps import LOWEST, Bumps, descend, p
 from emeraldlab.fitting.hierarchy.sampler.glides import chart_of, glided
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
 from emeraldlab.fitting.hierarchy.sampler.particles import drawn
-from emeraldlab.fitting.hierarchy.sampler.population import call, expected_places, scattered
+from emeraldlab.fitting.hierarchy.sampler.population import (
+    Population,
+    call,
+    expected_places,
+    scattered,
+)
 from emeraldlab.models.engine.primitives import WIDTH
 
 FLAT_ODDS, PEOPLE_AT_ONCE, GENERATIONS = 0.005, 16, 8
@@ -115,7 +120,7 @@ def _refitted(
     typical = np.arange(people)[:, None], _typical(scores - rarities, draws, size)
     # Scores count from the lowest typical ones, and matter where the posterior is as high.
     zero, low = np.quantile([scores[typical], (scores - rarities)[typical]], 0.03, 2)[..., None]
-    whitener = np.linalg.inv(unit := _unit(places[typical]))
+    whitener = np.linalg.inv(unit := _unit(places[typical], kernels.population))
     last = kernels.bumps[who, ..., 1:].transpose(0, 3, 1, 2)
     old = Bumps.of(unit.mT[:, None] @ last @ unit[:, None])
     new = (whitener @ np.dstack([places, np.ones((people, tried))]).mT).astype(np.float32)
@@ -155,11 +160,12 @@ def _typical(heights: Floats, draws: int, size: int) -> Integers:
     return np.take_along_axis(np.lexsort((-heights, ~is_typical)), turns, 1)
 
 
-def _unit(places: Floats) -> Floats:
+def _unit(places: Floats, population: Population) -> Floats:
     """It turns (x, 1) from units of each person's spread of places back into a place."""
     (people, count, size), centres = places.shape, places.mean(1)
     unit, away = np.tile(np.eye(size + 1), (people, 1, 1)), places - centres[:, None]
-    # Under a tight prior, too small a unit would keep the search near where the chains started.
-    covariance = away.mT @ away / count * (1 + 0.02 * np.eye(size)) + 1e-3 * np.eye(size)
+    # Under a tight prior on sigma, as small a unit would keep the chains near their start.
+    least = np.diag((1e-3 - population.prior_sd[population.sigmas] ** 2).clip(1e-6))
+    covariance = away.mT @ away / count * (1 + 0.02 * np.eye(size)) + least
     unit[:, :size, :size], unit[:, :size, size] = np.linalg.cholesky(covariance), centres
     return unit

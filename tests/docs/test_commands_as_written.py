@@ -116,7 +116,7 @@ def values(open_app, sqlite_url, tmp_path, monkeypatch, request):
         (folder / "file.csv").write_text(f"Participant id,Age\n{people[0].pid},34\n")
         run(["export", "pilot", "--out", "people.csv"])
         trials = pd.read_csv("people.csv")
-        trials["anxiety"] = trials.groupby("participant").ngroup()
+        trials["anxiety_score"] = trials.groupby("participant").ngroup()
         for name, rows in {"people": trials, "first": trials, "second": trials[24:]}.items():
             rows.to_csv(f"{name}.csv", index=False)
         run(["backup", "--out", "kept.sqlite3"])

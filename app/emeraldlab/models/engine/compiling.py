@@ -67,15 +67,16 @@ def compiled(
 
     linker = _Linker(counted)
     copy, digest = linker.copy(plain(function, bindings).run)
-    folder, usual = cache_folder(), numba.config.CACHE_DIR
-    # numba reads this setting once, as it decorates.
-    numba.config.CACHE_DIR = str(folder / digest) if folder else usual
-    try:
-        has_wrapper = not any(isinstance(each, primitives.Lines) for each in examples)
-        options = linker.options(function) | {"no_cpython_wrapper": not has_wrapper}
-        entry = numba.njit(copy, cache=bool(folder), pipeline_class=intrinsics.Entry, **options)
-    finally:
-        numba.config.CACHE_DIR = usual
+    folder, is_inner = cache_folder(), any(isinstance(x, primitives.Lines) for x in examples)
+    options = linker.options(function) | {"no_cpython_wrapper": is_inner, "cache": bool(folder)}
+    # numba reads this setting as it decorates, and another thread may be compiling too.
+    with numba.core.compiler_lock.global_compiler_lock:
+        usual = numba.config.CACHE_DIR
+        numba.config.CACHE_DIR = str(folder / digest) if folder else usual
+        try:
+            entry = numba.njit(copy, pipeline_class=intrinsics.Entry, **options)
+        finally:
+            numba.config.CACHE_DIR = usual
     # Compiling makes millions of small objects, which are slow to collect as it goes.
     collects = gc.isenabled()
     gc.disable()

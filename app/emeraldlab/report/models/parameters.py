@@ -273,7 +273,7 @@ def _refitted(fits: Fits, model: str, score: pd.Series, seed: int, effects: Any)
     data = fits.dataset.data
     trials = data.trials[data.trials["participant"].isin(score.index)].reset_index(drop=True)
     trials[score.name] = trials["participant"].map(score)
-    settings = fits.settings(model) | {"hierarchical": True, "effects": effects}
+    settings: Any = fits.settings(model) | {"hierarchical": True, "effects": effects}
     with warnings.catch_warnings(action="ignore", category=verdicts.Untrustworthy):
         return fit(replace(data, trials=trials), fits.models[model], seed, jobs=1, **settings)
 

@@ -62,10 +62,12 @@ def test_emeralds_drop_in_unless_motion_is_unwanted(site, browser, motion):
     player.trial()
     player.page.evaluate("addEventListener('animationstart', () => (window.moved = true))")
     assert player.choose(4).earned == player.page.locator(".gem").count()
-    player.page.evaluate(
-        "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-    )
-    assert player.page.evaluate("window.moved ?? false") == (motion != "reduce")
+    # On a busy machine an animation can take several frames to start.
+    moved = """(patience) => window.moved ?? new Promise((done) => {
+        addEventListener("animationstart", () => done(true));
+        setTimeout(done, patience, false);
+    })"""
+    assert player.page.evaluate(moved, 300 if motion == "reduce" else 5000) == (motion != "reduce")
 
 
 def test_a_right_to_left_study_keeps_its_words_as_text_and_its_options_in_order(site, player):

@@ -125,7 +125,8 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
                     total[row] = total[row] * (option > 0) + odds[row] * (job.choice[row] == option)
         for row in range(start, stop):
             timing, score, rest = scores[row], taken[row], total[row]
-            check, rest = check + math.sqrt(rest), log(larger(rest, 1e-300))
+            # The root of a negative probability is NaN.
+            check, rest = check + np.sqrt(rest), log(larger(rest, 1e-300))
             score = rest if is_late else score - rest
             scores[row] = score + (timing if job.has_chances else 0.0)
     summed = 0.0

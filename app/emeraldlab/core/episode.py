@@ -136,7 +136,7 @@ class Episode:
         following, played, items = before.planned + 1, offered, {}
         if self._adapts:
             if choice and self.step < task.steps:
-                self.progress = Progress(*before[:-1], (*before.earlier, choice))
+                self.progress = before._replace(earlier=(*before.earlier, choice))
                 return Outcome(before, planned, offered, choice)
             if choice:
                 memory = task.remember(memory, offered, (*before.earlier, choice))

@@ -113,7 +113,7 @@ class Stepper(Agent):
 
     def _predict(self, scene: Scene) -> Prediction:
         row, step = self.row, self.row % self.steps
-        is_foreseen = row < len(self.scenes) and self._is_alike(self.scenes[row], scene)
+        is_foreseen = row < len(self.scenes) and self._key(self.scenes[row]) == self._key(scene)
         self.scenes[row : row + 1] = [scene]
         if self.is_stale or not is_foreseen:
             self._lay_out()
@@ -187,14 +187,11 @@ class Stepper(Agent):
         self.runner.finite(flow.step, self.caught_up, row, phases)
         self.caught_up = row + bool(phases & LEARN)
 
-    def _is_alike(self, one: Scene, other: Scene) -> bool:
-        """In all that the layout of other rows depends on."""
-        if one["game_trial"] != other["game_trial"] or one.get("cue") != other.get("cue"):
-            return False
-        return self.is_uniform or self._key(one) == self._key(other)
-
     def _key(self, scene: Scene) -> Any:
+        """What the layout of other rows depends on."""
         return (
+            scene["game_trial"],
+            scene.get("cue"),
             self.uses & STIMULI and stimuli_in(scene["observation"]),
             self.has_contexts and sorted(scene["available"]),
             self.split and [scene.get("columns", {}).get(name) for name in self.split],

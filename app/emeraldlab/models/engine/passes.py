@@ -80,6 +80,7 @@ def run_add_on(handle: Any, part: int, first: int, stop: int, phases: int) -> fl
     job = held(handle)
     at, row = job.theta_at[part], first
     p = named(Parameters, job.theta[job.parameter_set[first]], at)
+    # As a `for` over a range, this loop is not turned into vector instructions.
     while row < stop:
         if IS_SPLIT:
             p = named(Parameters, job.theta[job.parameter_set[row]], at)

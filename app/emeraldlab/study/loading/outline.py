@@ -25,6 +25,8 @@ MAIN_PART_KEYS = ("preset", "task", *Play.model_fields, "with_practice")
 @cache
 def read_preset(name: str) -> Table:
     """Shared between callers, so never change it."""
+    if name not in PRESET_FILES:
+        raise UserError(f"This version of emeraldlab has no preset {name!r:.80}.")
     return Folder(PRESET_FILES[name].parent).toml(f"{name}.toml")
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from emeraldlab.core.errors import UserError
 from emeraldlab.core.model import AddOn, Learner, Parameter, Part, Rule
 from emeraldlab.models.parameters import ANY_SIGN, POSITIVE
+from emeraldlab.models.rules import Softmax
 from emeraldlab.models.traits import Traits
 
 USUAL_SPREAD = 20.0
@@ -53,6 +54,11 @@ class Recipe:
     def has_chances(self) -> bool:
         """Whether its rule gives probabilities, and not what a softmax takes."""
         return bool(self.rule and self.rule.defines("chance"))
+
+    @property
+    def weighs_means(self) -> bool:
+        """Whether an option's worth is just its mean, so that the rule has nothing to do."""
+        return bool(self.rule and self.rule.worth is Softmax.worth and not self.has_chances)
 
     @property
     def has_contexts(self) -> bool:

@@ -90,16 +90,15 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
         call(job.rule, (handle, start, stop, Wanted.SCORE if is_scored else Wanted.WORTH))
     check = 0.0
     if not is_scored:
+        taken = job.spare[3]
         for row in range(start, stop):
-            best[row], total[row] = ABSENT, 0.0
             sharpness[row] = job.sharpness[job.parameter_set[row]]
         for option in range(job.options):
             worth, offered = job.worth[option], job.offered[option]
             for row in range(start, stop):
-                value = worth[row]
-                value = value if offered[row] else ABSENT
-                best[row], check = larger(best[row], value), check + value
-        taken = job.spare[3]
+                value, highest = worth[row], best[row]
+                value, total[row] = value if offered[row] else ABSENT, 0.0
+                best[row], check = larger(highest, value) if option else value, check + value
         for option in range(job.options):
             worth, offered = job.worth[option], job.offered[option]
             weights, odds = job.log_weights[option], job.probabilities[option]
@@ -109,20 +108,21 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
                 x = factor * gap if factor == factor else ABSENT if gap < -TIE else 0.0
                 x = x + clip(weight, -WIDEST_LOG_WEIGHT, WIDEST_LOG_WEIGHT)
                 x, check = x if offered[row] else ABSENT, check + (weight if offered[row] else 0.0)
-                odds[row] = share = exp(x) * (x > -700)
-                summed, is_chosen = total[row] + share, job.choice[row] == option
-                taken[row], total[row] = x if is_chosen else earlier, summed
-        if not is_plain:
-            for option in range(job.options):
-                odds = job.probabilities[option]
-                for row in range(start, stop):
-                    odds[row] /= total[row]
+                odds[row], taken[row] = x, x if job.choice[row] == option else earlier
+            for row in range(start, stop):
+                odds[row] = share = exp(odds[row]) * (odds[row] > -700)
+                total[row] += share
+        for option in range(0 if is_plain else job.options):
+            odds = job.probabilities[option]
+            for row in range(start, stop):
+                odds[row] /= total[row]
         if is_late:
             call(job.run_parts, (handle, job.early_parts, job.parts, start, stop, phases))
             for option in range(job.options):
                 odds = job.probabilities[option]
                 for row in range(start, stop):
-                    total[row] = total[row] * (option > 0) + odds[row] * (job.choice[row] == option)
+                    share, earlier = odds[row], total[row] if option else 0.0
+                    total[row] = earlier + (share if job.choice[row] == option else 0.0)
         for row in range(start, stop):
             timing, score, rest = scores[row], taken[row], total[row]
             # The root of a negative probability is NaN.

@@ -216,8 +216,8 @@ def _slot(context: Any, builder: Any, kind: Any, states: Any, slot: Any) -> Any:
     """The first word of a part's states is their number."""
     if context.get_abi_sizeof(context.get_value_type(kind)) > 8 * STATE_WORDS:
         raise TypingError("A state can hold about 25 arrays. Merge some.")
-    place = builder.gep(states, [builder.add(builder.mul(slot, WORD(STATE_WORDS)), WORD(1))])
-    return builder.bitcast(place, context.get_value_type(kind).as_pointer())
+    first = builder.gep(states, [WORD(1)])
+    return builder.gep(builder.bitcast(first, context.get_value_type(kind).as_pointer()), [slot])
 
 
 @intrinsic
@@ -313,6 +313,8 @@ def _index(context: Any, builder: Any, kind: Any, index: Any, size: Any) -> Any:
 
 
 _usual_index, arrayobj.fix_integer_index = arrayobj.fix_integer_index, _index
+# A vector that straddles two lines of the cache takes twice as long to reach.
+numba.core.base.BaseContext.get_preferred_array_alignment = lambda _context, _kind: 64
 
 
 class Entry(Compiler):  # type: ignore[misc]

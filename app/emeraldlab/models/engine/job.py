@@ -109,7 +109,7 @@ class Job(NamedTuple):
 
     fills_taught: Whole
     rule: Whole
-    """0 for a learner that chooses by itself."""
+    """0 for a learner that chooses by itself, and where `worth` is the table of means."""
 
     power: Whole
     """The softmax's sharpness is the first number of `theta` to this power: 1, -1, or 0 if none."""

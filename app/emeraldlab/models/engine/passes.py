@@ -46,16 +46,16 @@ def run_learner(handle: Any, part: int, first: int, stop: int, phases: int) -> f
         line = table[option % OPTIONS]
         for row in range(first, stop):
             line[row] = 0.0
-    row = first
+    row, states, slot, is_new = first, job.states[part], job.slot[PER], job.is_new[PER]
     while row < stop:
         p = named(Parameters, job.theta[job.parameter_set[row]], 1)
         game = _game(job, row)
         if phases == FORGET:
-            primitives.forget(job.states[part], start, game, p)
+            primitives.forget(states, start, game, p)
             break
-        if phases & BEFORE and job.is_new[PER][row]:
-            primitives.keep(job.states[part], job.slot[PER][row], start(game, p))
-        state = primitives.kept(job.states[part], job.slot[PER][row], start, game, p)
+        if phases & BEFORE and is_new[row]:
+            primitives.keep(states, slot[row], start(game, p))
+        state = primitives.kept(states, slot[row], start, game, p)
         if phases & BEFORE:
             trial = _trial(job, row, BEFORE)
             means, variances = column(job.means, row, OPTIONS), column(job.variances, row, OPTIONS)

@@ -113,7 +113,7 @@ class Runner(Replay):
 
         try:
             found = {size: [kernel(part, size) for part in self._parts] for size in set(sizes)}
-            rule = kernel(recipe.rule, ()).address if recipe.rule else 0
+            rule = kernel(recipe.rule, ()).address if recipe.rule and not recipe.weighs_means else 0
         except Exception as error:
             if all(map(is_ours, recipe.parts)) or not self.is_compiled:
                 raise
@@ -224,7 +224,7 @@ def compile_ahead(function: Any) -> None:
 def _room(recipe: Recipe, people: Sequence[Fields], is_compiled: bool) -> Fields:
     options = max(rows["options"] for rows in people)
     length = whole_vectors(max(options, *(rows["rows"] for rows in people))) + VECTOR
-    names = ("means", "variances", "taught", "worth", "probabilities", "gaps", "powers")
+    names = Job._fields[Job._fields.index("means") : Job._fields.index("scores")]
     block = np.zeros((len(names) * options + 5) * length + VECTOR)
     # Vectors are quicker to reach where they begin on a line of the cache.
     table = block[-block.ctypes.data // 8 % VECTOR :][: len(block) - VECTOR].reshape(-1, length)
@@ -234,15 +234,11 @@ def _room(recipe: Recipe, people: Sequence[Fields], is_compiled: bool) -> Fields
     if is_compiled:
         states = np.zeros((len(states), 1 + slots * STATE_WORDS), np.int64)
         states[:, 0] = slots
-    is_weighed, is_changed = (_first_with(recipe.parts, name) for name in ("log_weight", "mean"))
-    return room | {
-        "changed_means": np.zeros((options, length)) if is_changed else room["means"],
-        "log_weights": np.zeros((options, length)) if is_weighed else repeated(np.zeros(length)),
-        "odds": np.ones((options, length)) if is_weighed else repeated(np.ones(length)),
-        "scores": table[0],
-        "spare": table[1:5],
-        "states": states,
-    }
+    if not _first_with(recipe.parts, "log_weight"):
+        room |= {"log_weights": repeated(room["log_weights"][0]), "odds": repeated(np.ones(length))}
+    room["changed_means"] = room["changed_means" if _first_with(recipe.parts, "mean") else "means"]
+    room["worth"] = room["changed_means" if recipe.weighs_means else "worth"]
+    return room | {"scores": table[0], "spare": table[1:5], "states": states}
 
 
 def _first_with(parts: Sequence[Any], function: str) -> int:

@@ -58,7 +58,7 @@ def _teach(function: Any, count: int, instruction: str, result: Any = WIDE) -> N
             return getattr(builder, instruction)(*values, flags=["contract"])
         shape = ir.FunctionType(context.get_value_type(result), [each.type for each in values])
         called = cgutils.get_or_insert_function(builder.module, shape, f"llvm.{instruction}")
-        return builder.call(called, values, fastmath=["reassoc"])
+        return builder.call(called, values, fastmath=["nnan" if function is max else "reassoc"])
 
     typers = (lambda a: result if a == WIDE else None), lambda a, b: {a: a, b: b}.get(WIDE)
     type_callable(function)(lambda _context: typers[count - 1])

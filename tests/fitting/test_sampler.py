@@ -12,8 +12,9 @@ from scipy.special import log_ndtr, logsumexp
 from emeraldlab.fitting.comparison import frequencies
 from emeraldlab.fitting.hierarchy.sampler.chains import Chains, Target, advance
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import Diagnostics
-from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at, slope_at
-from emeraldlab.fitting.hierarchy.sampler.particles import carried, drawn, renewed
+from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
+from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
+from emeraldlab.fitting.hierarchy.sampler.particles import carried, drawn, renewed, weighed
 from emeraldlab.fitting.hierarchy.sampler.population import Population, call
 from emeraldlab.models.engine.primitives import WIDTH
 from tests.support import groups
@@ -53,7 +54,7 @@ def test_with_no_data_it_draws_from_the_priors_however_wrong_its_approximations_
     work = sampled(population, lambda _, who: np.zeros(len(who)), 256).next_rounds()[0]
     chart = work.chart._replace(tilt=np.full((2, 8), 0.3))
     work = work._replace(bumps=wrong_bumps(3, 3), chart=chart)
-    work = work._replace(jump=np.full(8, 0.1), draws=6000, thinning=2)
+    work = work._replace(jump=np.full(8, 0.1), draws=6000, thinning=6)
     group, places, *_ = advance(work)
     z = (places[:, 0] - group[:, :3] + [1, 0, 0] * group[:, 3:4]) / group[:, 4:7]
     uniform = [
@@ -77,7 +78,7 @@ def test_the_approximate_posterior_has_the_integrals_and_the_slope_that_sums_giv
     rises = [
         at(group + step).log_density - at(group - step).log_density for step in np.eye(8) / 1e5
     ]
-    assert call(slope_at, tangled(), at(group)) == approx(np.multiply(rises, 5e4), abs=1e-5)
+    assert at(group).slope == approx(np.multiply(rises, 5e4), abs=1e-5)
 
 
 @pytest.mark.parametrize("way", [carried, renewed])
@@ -89,9 +90,25 @@ def test_particles_that_follow_the_group_are_draws_of_the_new_mixture(way, sigma
     )
     old, new = at(np.array([0.3, -1, 1, 1])), at(np.array([0.6, -0.5, sigma, 1.2]))
     fresh = call(drawn, new, who := np.zeros(20_000, int), rng)
-    moved = call(way, old, new, call(drawn, old, who, rng), who, rng)
+    before = call(weighed, old.bumps, who, call(drawn, old, who, rng), np.zeros(len(who)))
+    moved, scores = call(way, old, new, before, rng)
+    assert (np.isnan(scores) == (moved != before.places).any(1)).all()
     for direction in ([1, 0], [0, 1], [1, 1]):
         assert stats.ks_2samp(moved @ direction, fresh @ direction).statistic < 0.02
+
+
+def test_each_person_is_picked_from_their_own_particles_by_weight_even_if_none_is_possible():
+    bumps, who = wrong_bumps(3, 1), np.array([0, 0, 1, 1, 2, 2, 2])
+    kernels = Kernels(plain(3, 1), None, bumps, np.random.default_rng(0))
+    points = np.column_stack([np.arange(7.0), np.ones(7)])
+    heights = np.exp(-np.einsum("ni,nijb,nj->nb", points, bumps[who], points) / 2).sum(1)
+    with np.errstate(divide="ignore"):
+        scores = np.log(heights * [1, 3, 0, 0, 0, 5, 5])
+    particles = call(weighed, bumps, who, points[:, :1].copy(), scores)
+    picks = np.array([kernels.picked(particles)[0][:, 0] for _ in range(4000)], int)
+    assert (who[picks] == [0, 1, 2]).all()
+    shares = np.bincount(picks.ravel()) / len(picks)
+    assert shares == approx([1 / 4, 3 / 4, 1 / 2, 1 / 2, 0, 1 / 2, 1 / 2], abs=0.03)
 
 
 @pytest.mark.parametrize("spread", [0, 1])

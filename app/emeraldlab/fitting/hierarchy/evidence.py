@@ -6,7 +6,7 @@ from scipy.special import logsumexp
 from emeraldlab.core.model import Floats
 from emeraldlab.fitting.hierarchy.sampler.chains import Target
 from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
-from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
+from emeraldlab.fitting.hierarchy.sampler.particles import drawn, weighed
 from emeraldlab.fitting.hierarchy.sampler.population import call
 
 HIGHEST_ERROR = 0.1
@@ -27,7 +27,7 @@ def log_evidence(job: tuple[Target, Floats, Floats]) -> Floats:
     sums, found = np.full((2, len(due)), -np.inf), np.empty((len(due), 2))
     for count in range(BATCH, BATCH * MOST_BATCHES + 1, BATCH):
         particles = call(drawn, mixtures, who := due.repeat(BATCH), rng)
-        weights = log_likelihood(particles, who) - call(log_heights, bumps, particles, who)
+        weights = call(weighed, bumps, who, particles, log_likelihood(particles, who)).log_weights
         weights = (weights + mixtures.log_integrals[who]).reshape(-1, BATCH)
         sums[:, due] = np.logaddexp(sums[:, due], logsumexp([weights, 2 * weights], 2))
         # One draw in so many could have had no weight, even if none here was so light.

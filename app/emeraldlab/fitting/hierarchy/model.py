@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
-from scipy.special import ndtr
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.core.trials import Trials
 from emeraldlab.fitting.hierarchy.predictors import Predictor
 from emeraldlab.fitting.hierarchy.sampler.chains import Target
-from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population
+from emeraldlab.fitting.hierarchy.sampler.population import LogLikelihood, Population, call
 from emeraldlab.fitting.hierarchy.settings import Settings
 from emeraldlab.fitting.maximum_likelihood.estimation import Plan
 from emeraldlab.fitting.results import at_level, factors_of
+from emeraldlab.models.maths import cdf, exp, log
 from emeraldlab.models.splits import SplitName
 
 
@@ -39,6 +39,18 @@ class Effect(NamedTuple):
         return f"{self.parameter}[{self.column}]"
 
 
+def _values(x: Floats, ends: Floats, logarithmic: Any) -> Floats:
+    """In place, of one place after another. It is compiled."""
+    for n in range(len(x)):
+        x[n] = cdf(x[n])
+    for axis, (low, high) in enumerate(ends):
+        span = log(high / low) if logarithmic[axis] else high - low
+        for n in range(axis, len(x), len(ends)):
+            # Rounding could step outside the range.
+            x[n] = min(low * exp(span * x[n]) if logarithmic[axis] else low + span * x[n], high)
+    return x
+
+
 class Hierarchy:
     """Each fitted parameter, and each level of a split one, is a coordinate of people's places."""
 
@@ -56,8 +68,7 @@ class Hierarchy:
         self.name, self.parameters = plan.model.name, list(self.plan.free)
         in_logs = {parameter.name: parameter.logarithmic for parameter in plan.model.parameters}
         self.logarithmic = np.array([in_logs[name] for name in self.parameters], bool)
-        self._ends = np.array(list(self.plan.free.values()), float).reshape(-1, 2).T
-        self._line = np.log(self._ends, out=self._ends.copy(), where=self.logarithmic)
+        self._ends = np.array(list(self.plan.free.values()), float).reshape(-1, 2)
 
         self.shifts = [
             Effect(name, column, level, "".join(predictors[column].levels[:1]), axis)
@@ -107,12 +118,8 @@ class Hierarchy:
 
     def values(self, places: Floats) -> Floats:
         """The value at the fraction Φ(x) of each parameter's range, along the last axis."""
-        (start, end), (low, high) = self._line, self._ends
-        values: Floats = start + (end - start) * ndtr(places)
-        np.exp(values, out=values, where=self.logarithmic)
-        # Rounding could step outside the range.
-        np.minimum(np.maximum(values, low, out=values), high, out=values)
-        return values
+        flat = np.array(places, float, order="C").ravel()
+        return call(_values, flat, self._ends, self.logarithmic).reshape(places.shape)
 
     def elements(self, effect: Effect) -> list[int]:
         """Where in the group's vector it stands: its own term, or its two levels' mu."""

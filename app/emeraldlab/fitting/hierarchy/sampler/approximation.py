@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
-from emeraldlab.fitting.hierarchy.sampler.bumps import LOWEST, Bumps, descend, products_of, seeded
+from emeraldlab.fitting.hierarchy.sampler.bumps import BATCH, LOWEST, descended, seeded, shapes_of
 from emeraldlab.fitting.hierarchy.sampler.glides import chart_of, glided
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
 from emeraldlab.fitting.hierarchy.sampler.particles import drawn
@@ -50,11 +50,11 @@ def improved(
         tried += [call(drawn, even, who, rng).reshape(people, -1, size)]
         tried += [np.where(is_fresh, fresh, places[batch].swapaxes(0, 1))]
     centres = call(expected_places, population, groups.mean(0))[:, None]
-    spread = 1.3 * np.sqrt((groups[:, population.sigmas] ** 2).mean(0) + groups[:, :size].var(0))
+    spread = 1.7 * np.sqrt((groups[:, population.sigmas] ** 2).mean(0) + groups[:, :size].var(0))
     new, points = replace(kernels, bumps=kernels.bumps.copy()), np.concatenate(tried, 1)
     for who in np.array_split(np.arange(people), 1 + (people - 1) // PEOPLE_AT_ONCE):
         forms = _refitted(kernels, who, points[who], picked.size, centres[who], spread)
-        new.bumps[who, ..., 1:] = forms.transpose(0, 2, 3, 1)
+        new.bumps[who, ..., 1:] = forms
     # The others are raised or lowered together, so that the flat one has its odds.
     usual = map(new.mixtures, groups[picked[:9, 0]])
     sums = [each.log_integrals + np.log(each.shares[:, 1:].sum(1)) for each in usual]
@@ -95,7 +95,7 @@ def _surveyed(kernels: Kernels, groups: Floats) -> Floats:
     who, biases = np.arange(len(kernels.bumps)).repeat(DRAWS), []
     for mixtures in map(kernels.mixtures, groups):
         places = call(drawn, mixtures, who, kernels.rng)
-        biases.append(kernels.weighed(mixtures, who, places, np.empty(len(who))).log_sums.sum())
+        biases.append(kernels.weighed(who, places).log_total)
     finite = np.nan_to_num(biases).clip(-1e9)
     return np.column_stack([groups, finite.clip(*np.quantile(finite, [0.02, 0.98]))])
 
@@ -105,51 +105,64 @@ def _refitted(
 ) -> Floats:
     """Some people's bumps. Their places begin with so many `draws`. `spread` is the group's.
 
-    Places that the last bumps miss breed further ones, generation by generation, which follows a
-    ridge round its bend.
+    Places that the last bumps miss breed further ones, generation by generation.
     """
 
-    def looked_at(places: Floats) -> tuple[Floats, Floats]:
-        """The log-likelihood, and how far the group's log density lies below its peak."""
-        scores = kernels.log_likelihood(np.concatenate(places), who.repeat(places.shape[1]))
-        rarities = (((places - centres) / spread) ** 2).sum(2) / 2
-        return scores.reshape(people, -1).clip(-1e9), rarities
+    def looked_at(places: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        """Log-likelihoods, how rare the group makes them, their log weights, and bumps' odds."""
+        seen = kernels.weighed(who.repeat(places.shape[1]), places.copy().reshape(-1, size))
+        scores, excess = np.reshape([seen.log_likelihoods, seen.log_weights], (2, people, -1))
+        rarities = (places - centres) ** 2 @ (0.5 / spread**2)
+        return scores.clip(-1e9), rarities, excess.clip(-1e9), seen.odds.reshape(people, -1, WIDTH)
 
     rng, (people, tried, size), is_first = kernels.rng, places.shape, not kernels.bumps.any()
-    scores, rarities = looked_at(places)
+    scores, rarities, excess, shares = looked_at(places)
     typical = np.arange(people)[:, None], _typical(scores - rarities, draws, size)
     # Scores count from the lowest typical ones, and matter where the posterior is as high.
     zero, low = np.quantile([scores[typical], (scores - rarities)[typical]], 0.03, 2)[..., None]
+    level = np.median(excess[typical], 1, keepdims=True)
     whitener = np.linalg.inv(unit := _unit(places[typical], kernels.population))
-    last = kernels.bumps[who, ..., 1:].transpose(0, 3, 1, 2)
-    old = Bumps.of(unit.mT[:, None] @ last @ unit[:, None])
     new = (whitener @ np.dstack([places, np.ones((people, tried))]).mT).astype(np.float32)
-    points, known, uses = new[..., :0], np.empty((3, people, 0)), np.zeros(old.heights.shape)
+    points, known, uses = new[..., :0], np.empty((3, people, 0)), np.zeros((people, WIDTH))
     for generation in range(1 + GENERATIONS):
-        found, odds, totals = old.at(products_of(new))
         if generation:
-            scores, rarities = looked_at((unit @ new).mT[..., :size])
-        else:
-            level = np.median((scores - zero - found)[typical], 1, keepdims=True)
+            scores, rarities, excess, shares = looked_at((unit @ new).mT[..., :size])
         scores, floors = scores - zero, rarities + low - zero - 0.5
-        errors = scores - (0 if is_first else found + level)
-        uses += np.einsum("pbn,pn->pb", odds, ((scores > floors) & (abs(errors) < 2)) / totals)
-        needs = errors.clip(max=8) + 2 * (scores - floors + 3).clip(max=0)
+        errors = scores if is_first else excess - level
+        uses += (((scores > floors) & (abs(errors) < 2))[:, None] @ shares)[:, 0]
+        needs = errors.clip(max=8) + 2 * (scores - floors + 1).clip(max=0)
         points, known = np.dstack([points, new]), np.dstack([known, [scores, floors, needs]])
-        parents = (known[2] + rng.gumbel(size=known[2].shape)).argpartition(-tried // 30, 1)
-        new = np.take_along_axis(points, parents[:, None, -tried // 30 :], 2).repeat(3, 2)
-        new[:, :size] += rng.normal(0, 1.2 * rng.random(new.shape[2]), new[:, :size].shape)
-    mixed = rng.permutation(points.shape[2])
-    points = points[..., mixed]
-    scores, floors, needs = known[..., mixed].clip(LOWEST, 1e4).astype(np.float32)
-    bumps = seeded(points, scores, np.exp(needs / 2), WIDTH - 1, rng)
+        new = _bred(points, known[2], tried // 30, rng)
+    mixed = np.resize(rng.permutation(points.shape[2]), points.shape[2] + BATCH)
+    points = points.take(mixed, 2)
+    scores, floors, needs = known.take(mixed, 2).clip(LOWEST, 1e4).astype(np.float32)
+    shapes, uses[:, 0] = seeded(points, scores, np.exp(needs / 2), rng), -1
+    old = shapes_of(unit.mT[:, None] @ kernels.bumps[who].transpose(0, 3, 1, 2) @ unit[:, None])
+    old[..., size, size] += level - zero
     order = typical[0], uses.argsort(1)
     keeps = uses[order] > LEAST_USE * (scores > floors).sum(1, keepdims=True)
-    keeps[:, : WIDTH if is_first else 1] = False
-    bumps.heights[keeps] = (old.heights + level)[order][keeps]
-    bumps.shapes[keeps] = old.shapes[order][keeps]
-    descend(bumps, points, scores, floors, 30 + tried // 6)
-    return Bumps(bumps.heights, bumps.shapes @ whitener[:, None]).forms()
+    keeps[:, : WIDTH if is_first else 2] = False
+    # The flat bump is left out of the fit.
+    shapes[keeps], shapes[:, 0, size, size] = old[order][keeps], -1e9
+    for own, *rest in zip(shapes.transpose(0, 2, 3, 1), points, scores, floors, strict=True):
+        own[:] = call(descended, own.copy(), *rest, 30 + tried // 6)
+    # Without the copy, NumPy calls a routine that is slow for small matrices.
+    forms: Floats = (rows := shapes[:, :, :size] @ whitener[:, None]).mT @ rows.copy()
+    forms[..., size, size] -= 2 * shapes[..., size, size]
+    return forms[:, 1:].transpose(0, 2, 3, 1)
+
+
+def _bred(points: Floats, needs: Floats, count: int, rng: Generator) -> Floats:
+    """Three children of each of so many parents, which are drawn by the exponential of their need.
+
+    Steps from one parent to another follow a ridge (Storn & Price 1997). A few go far aside.
+    """
+    lots = needs - np.log(rng.standard_exponential(needs.shape, np.float32) + 1e-30)
+    new = np.take_along_axis(points, lots.argpartition(-count, 1)[:, None, -count:], 2).repeat(3, 2)
+    x, (along, aside) = new[:, :-1], 1.2 * rng.random((2, 3 * count)) ** [[1], [4]]
+    steps = (rng.permutation(x, 2) - rng.permutation(x, 2)) * (rng.random(x.shape[1:]) < 0.6)
+    x += steps * along + rng.normal(0, aside, x.shape)
+    return new
 
 
 def _typical(heights: Floats, draws: int, size: int) -> Integers:

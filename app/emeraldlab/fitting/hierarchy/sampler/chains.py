@@ -1,7 +1,7 @@
 """Four chains, run in rounds until they have converged or reach the limit.
 
 Proposals are learnt anew between rounds, which grow with the run. At least an eighth is warm-up,
-and half if the rest is better off without that. A round depends only on the seed and the
+and half if the rest is clearly better without that. A round depends only on the seed and the
 rounds before it. So it does not matter where the chains run, or whether they were stopped.
 """
 
@@ -34,10 +34,10 @@ from emeraldlab.models.engine.primitives import WIDTH
 CHAINS = 4
 FIRST_ROUND = 8
 SHORTEST_WARM_UP = 64
-MOST_KEPT = 1024
+MOST_KEPT, CLEARLY_BETTER = 2048, 1.3
 STARTING_SPREAD, STARTING_GENERATIONS = 0.7, 10
 
-ACCEPTANCES = np.array([0.8, 0.15, 0.42])
+ACCEPTANCES = np.array([0.75, 0.08, 0.4])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
 FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (0.7, 3.0)
@@ -95,20 +95,20 @@ def advance(work: Round) -> Stretch:
     groups, tally = np.empty((work.draws, len(group))), np.zeros((2, 2))
     places = np.empty((work.draws, *place.shape), np.float32)
     for sweep in range(sweeps):
-        state = kernels.around(call(redrawn, population, group, place, rng), place, scores, counts)
+        at = kernels.mixtures(call(redrawn, population, group, place, rng))
+        particles = kernels.around(at, place, scores, counts)
         for way in (renewed, carried):
-            to, tilt, chance = call(glided, population, state.mixtures, chart, pace, 1.0, rng)
+            to, tilt, chance = call(glided, population, at, chart, pace, 1.0, rng)
             tally[:, 0] += 1, chance
-            if (to.group != state.mixtures.group).any():
-                state, chance = kernels.move(state, way, to, tilt)
+            if to.log_density != at.log_density:
+                at, particles, chance = kernels.move(at, particles, way, to, tilt)
                 tally[:, 1] += 1, chance
         if jump is not None:
-            to = kernels.mixtures(state.mixtures.group + rng.choice([-1, 1]) * jump)
-            if to.log_density - state.mixtures.log_density > -rng.standard_exponential():
-                state, _ = kernels.move(state, carried, to, 0)
-        shares = np.exp(state.log_weights - state.log_sums.clip(-1e300)[state.who])
-        crowding += np.bincount(state.who, shares * shares) / sweeps
-        group, (place, scores) = state.mixtures.group, kernels.picked(state)
+            to = kernels.mixtures(at.group + rng.choice([-1, 1]) * jump)
+            if to.log_density - at.log_density > -rng.standard_exponential():
+                at, particles, _ = kernels.move(at, particles, carried, to, 0)
+        crowding += np.bincount(particles.who, particles.shares**2) / sweeps
+        group, (place, scores) = at.group, kernels.picked(particles)
         groups[sweep // work.thinning], places[sweep // work.thinning] = group, place
     return Stretch(groups, places, tally, crowding)
 
@@ -204,13 +204,19 @@ class Chains:
         groups, places = np.hstack([self.groups, groups]), np.hstack([self.places, places])
         warm_up = max(length // 8, min(length // 2, SHORTEST_WARM_UP))
         count = min(min(length - warm_up, self.target.max_draws) // self.thinning, groups.shape[1])
+        pace, counts = self._tuned(tallies.sum(0), crowding.mean(0))
+
+        def keeping(count: int) -> Chains:
+            rows = np.arange(-1, -count - 1, -(every := 1 + (count > MOST_KEPT)))[::-1]
+            kept = self.target, groups.take(rows, 1), places.take(rows, 1), work.bumps, work.survey
+            return Chains(*kept, pace, counts, length, self.thinning * every)
+
         # A chain may have been held up where the early bumps were poor.
-        if 2 * SHORTEST_WARM_UP < (half := length // 2 // self.thinning) < count:
-            count = max(count, half, key=lambda n: min(Diagnostics.of(groups[:, -n:]).shares_done))
-        every = 1 + (count > MOST_KEPT)
-        groups, places = (x[:, : -count - 1 : -every][:, ::-1].copy() for x in (groups, places))
-        tuned, thinning = self._tuned(tallies.sum(0), crowding.mean(0)), self.thinning * every
-        return Chains(self.target, groups, places, *work[1:3], *tuned, length, thinning)
+        whole, half = keeping(count), length // 2 // self.thinning
+        if not 2 * SHORTEST_WARM_UP < half < count or whole.diagnostics.converged:
+            return whole
+        done, later = whole.diagnostics.shares_done.min(), keeping(half)
+        return later if later.diagnostics.shares_done.min() > CLEARLY_BETTER * done else whole
 
     def _tuned(self, tally: Floats, crowding: Floats) -> tuple[Floats, Integers]:
         """The next pace, and counts of particles."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from emeraldlab.core.model import Floats
-from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at, slope_at
+from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.population import Population
 
 GLIDES, MOST_LEAPS, MOST_SQUARED_MOMENTUM = 2, 100, 1e4
@@ -67,7 +67,7 @@ def glided(
         tilt = (slopes + bends * u) @ u
         rise = momentum @ momentum / 2 - at.log_density - np.log(np.cosh(u)).sum()
         for turn in range(leaps + 1):
-            slope = slope_at(population, to) * chart.scale * np.cosh(u) + np.tanh(u)
+            slope = to.slope * chart.scale * np.cosh(u) + np.tanh(u)
             momentum += (slope + slopes + 2 * bends * u) @ root * (leap / (2 - (0 < turn < leaps)))
             if turn == leaps or not momentum @ momentum < MOST_SQUARED_MOMENTUM:
                 break

@@ -6,15 +6,15 @@ in for their integral (Andrieu & Roberts 2009; Deligiannidis, Doucet & Pitt 2018
 """
 
 from dataclasses import dataclass
-from math import exp, inf, log, sqrt
-from typing import Any, NamedTuple
+from math import exp, inf, log, nan, sqrt
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
-from emeraldlab.fitting.hierarchy.sampler.particles import drawn, log_heights
+from emeraldlab.fitting.hierarchy.sampler.particles import Weighed, drawn, weighed
 from emeraldlab.fitting.hierarchy.sampler.population import (
     LogLikelihood,
     Population,
@@ -22,19 +22,6 @@ from emeraldlab.fitting.hierarchy.sampler.population import (
     expected_places,
     fill_precision,
 )
-
-
-class State(NamedTuple):
-    mixtures: Mixtures
-    who: Integers
-    """Each particle's person, in rising order."""
-
-    particles: Floats
-    log_likelihoods: Floats
-    log_weights: Floats
-    """Each particle's true likelihood over its approximate one, and next each person's sum."""
-
-    log_sums: Floats
 
 
 @dataclass(frozen=True)
@@ -47,40 +34,38 @@ class Kernels:
     def mixtures(self, group: Floats) -> Mixtures:
         return call(mixtures_at, self.population, self.bumps, group)
 
-    def around(self, group: Floats, places: Floats, scores: Floats, counts: Integers) -> State:
+    def around(self, at: Mixtures, places: Floats, scores: Floats, counts: Integers) -> Weighed:
         """With so many particles a person: their place, which has this score, and fresh ones."""
         who, lasts = np.arange(len(counts)).repeat(counts), counts.cumsum() - 1
-        mixtures, is_new = self.mixtures(group), np.ones(len(who), bool)
-        particles = call(drawn, mixtures, who, self.rng)
-        particles[lasts], is_new[lasts] = places, False
-        return self.weighed(mixtures, who, particles, scores[who], is_new)
+        particles, known = call(drawn, at, who, self.rng), np.full(len(who), nan)
+        particles[lasts], known[lasts] = places, scores
+        return self.weighed(who, particles, known)
 
-    def picked(self, state: State) -> tuple[Floats, Floats]:
+    def picked(self, particles: Weighed) -> tuple[Floats, Floats]:
         """A draw of everyone's place, with its log-likelihood."""
-        lots = state.log_weights + self.rng.gumbel(size=len(state.who))
-        rows = np.lexsort((lots, state.who))[np.bincount(state.who).cumsum() - 1]
-        return state.particles[rows], state.log_likelihoods[rows]
+        # Each person's shares sum to 1.
+        lots = np.arange(len(self.bumps)) + self.rng.uniform(1e-9, 1 - 1e-9, len(self.bumps))
+        rows = particles.shares.cumsum().searchsorted(lots)
+        return particles.places[rows], particles.log_likelihoods[rows]
 
-    def move(self, state: State, way: Any, to: Mixtures, tilt: float) -> tuple[State, float]:
+    def move(
+        self, at: Mixtures, old: Weighed, way: Any, to: Mixtures, tilt: float
+    ) -> tuple[Mixtures, Weighed, float]:
         """Judges by the truth what the approximation has accepted (Christen & Fox 2005).
 
         Particles follow in this `way`. The `tilt` gained is taken back. It gives the chance too.
         """
-        particles = call(way, state.mixtures, to, state.particles, state.who, self.rng)
-        is_new, scores = (particles != state.particles).any(1), state.log_likelihoods.copy()
-        new = self.weighed(to, state.who, particles, scores, is_new)
-        rise = float(new.log_sums.sum()) - float(state.log_sums.sum()) - tilt
+        new = self.weighed(old.who, *call(way, at, to, old, self.rng))
+        rise = new.log_total - old.log_total - tilt
         chance = exp(min(rise, 0)) if -inf < rise < inf else 0.0
-        return new if self.rng.random() < chance else state, chance
+        return (to, new, chance) if self.rng.random() < chance else (at, old, chance)
 
-    def weighed(
-        self, at: Mixtures, who: Integers, places: Floats, scores: Floats, due: Any = ...
-    ) -> State:
-        """The `scores` that are `due` are filled in."""
-        scores[due] = self.log_likelihood(places[due], who[due])
-        weights = scores - call(log_heights, self.bumps, places, who)
-        sums = np.logaddexp.reduceat(weights, who.searchsorted(np.arange(who[-1] + 1)))
-        return State(at, who, places, scores, weights, sums)
+    def weighed(self, who: Integers, places: Floats, scores: Any = None) -> Weighed:
+        """Any `scores` are known already, but for those that are NaN."""
+        scores = np.full(len(who), nan) if scores is None else scores
+        [due] = np.isnan(scores).nonzero()
+        scores[due] = self.log_likelihood(places.take(due, 0), who[due])
+        return call(weighed, self.bumps, who, places, scores)
 
 
 def redrawn(population: Population, group: Floats, places: Floats, rng: Any) -> Floats:

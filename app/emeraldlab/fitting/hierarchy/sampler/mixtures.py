@@ -35,7 +35,9 @@ class Mixtures(NamedTuple):
     """Of that distribution, but for a constant."""
 
     log_density: float
-    """Of the group, with its prior. Outside its bounds it is NaN."""
+    """Of the group, with its prior, and next its slope. Outside its bounds it is NaN."""
+
+    slope: Floats
 
 
 def odds_of(levels: Any) -> tuple[Any, float]:
@@ -49,74 +51,72 @@ def odds_of(levels: Any) -> tuple[Any, float]:
 
 
 def mixtures_at(population: Population, bumps: Floats, group: Floats) -> Mixtures:
-    people, size = len(bumps), bumps.shape[1] - 1
-    expected, precision = expected_places(population, group), np.zeros((size + 1, size + 1))
+    people, size, pairs = len(bumps), bumps.shape[1] - 1, population.pairs
+    away, precision = expected_places(population, group), np.zeros((size + 1, size + 1))
     peak, density = fill_precision(population, group, precision[:size, :size]), 0.0
     roots, shares, integrals = np.empty(bumps.shape), np.empty((people, WIDTH)), np.empty(people)
+    room, tally = np.zeros((size + 1, size + 1, WIDTH)), np.zeros((size, size, WIDTH))
+    pulls, inverse, scatter = away @ precision[:size, :size].copy(), wide(room), wide(tally)
     for who in range(people):
         given, found = wide(bumps)[who], wide(roots)[who]
-        volumes = inverse = given[0, 0] * 0 + 1
-        # Cholesky's method.
+        for column in range(size):
+            precision[size, column] = -pulls[who, column]
+        volumes = given[0, 0] * 0 + 1
+        # Cholesky's method. The root's inverse has the mean as its last row, and a root of the
+        # covariance above that. It is kept transposed.
         for column in range(size + 1):
-            pull = 0.0
-            for row in range(size * (column < size)):
-                pull -= precision[row, column] * expected[who, row]
-            for row in range(column, size + 1):
-                cell = given[row, column] + (precision[row, column] if row < size else pull)
+            line = found[column]
+            pivot = given[column, column] + precision[column, column]
+            for inner in range(column):
+                pivot -= line[inner] * line[inner]
+            scale = 1 / sqrt(pivot) if column < size else pivot * 0 + 1
+            line[column], inverse[column, column], volumes = pivot * scale, scale, volumes * scale
+            for row in range(column + 1, size + 1):
+                cell, other = given[row, column] + precision[row, column], found[row]
                 for inner in range(column):
-                    cell -= found[row, inner] * found[column, inner]
-                if row == column < size:
-                    inverse = 1 / sqrt(cell)
-                    volumes *= inverse
-                found[row, column] = cell * inverse if column < size else cell
+                    cell -= other[inner] * line[inner]
+                other[column] = cell * scale
+            for row in range(column):
+                other = inverse[row]
+                cell = other[row] * line[row]
+                for inner in range(row + 1, column):
+                    cell += other[inner] * line[inner]
+                other[column] = cell * (0 - scale)
         odds, top = odds_of(found[size, size] * -0.5)
         total = sum(odds * volumes)
-        wide(shares)[who] = odds * volumes * (1 / total)
+        wide(shares)[who] = weights = odds * volumes * (1 / total)
         # The first bump is 1, so its last cell holds only what the group gives to all of them.
         integrals[who] = log(total) + peak + roots[who, size, size, 0] / 2 + top
         density += integrals[who]
+        for axis in range(size):
+            inverse[axis, size] -= away[who, axis]
+            away[who, axis] = sum(weights * inverse[axis, size])
+        for tie in range(size + len(pairs)):
+            one, two = (tie, tie) if tie < size else (pairs[tie - size, 0], pairs[tie - size, 1])
+            moment = inverse[one, size] * inverse[two, size]
+            for inner in range(max(one, two), size):
+                moment += inverse[one, inner] * inverse[two, inner]
+            scatter[one, two] = scatter[two, one] = scatter[one, two] + weights * moment
     for index, sd in enumerate(population.prior_sd):
         density -= ((group[index] - population.prior_mean[index]) / sd) ** 2 / 2
-    return Mixtures(group, bumps, shares, roots, integrals, peak, density)
+    slope = _slope(population, group, precision[:size, :size].copy(), away, tally.sum(2))
+    return Mixtures(group, bumps, shares, roots, integrals, peak, density, slope)
 
 
-def slope_at(population: Population, mixtures: Mixtures) -> Floats:
-    """Of `log_density`: the slope given people's places, averaged over those (Fisher 1925)."""
-    people, size, group = len(mixtures.roots), mixtures.roots.shape[1] - 1, mixtures.group
-    away, scatter = expected_places(population, group), np.zeros((size, size))
-    room = np.zeros((size + 1, size + 1, WIDTH))
-    for who in range(people):
-        roots, shares, inverse = wide(mixtures.roots)[who], wide(mixtures.shares)[who], wide(room)
-        # A root's inverse has the mean as its last row, and a root of the covariance above that.
-        for column in range(size - 1, -1, -1):
-            inverse[column, column] = 1 / roots[column, column]
-            for row in range(column + 1, size + 1):
-                cell = roots[size, column] * (-1.0 if row == size else 0.0)
-                for inner in range(column + 1, min(row + 1, size)):
-                    cell -= inverse[row, inner] * roots[inner, column]
-                inverse[row, column] = cell * inverse[column, column]
-        for axis in range(size):
-            inverse[size, axis] -= away[who, axis]
-            away[who, axis] = sum(shares * inverse[size, axis])
-        for tie in range(size + len(population.pairs)):
-            one = tie if tie < size else population.pairs[tie - size, 0]
-            other, total = tie if tie < size else population.pairs[tie - size, 1], shares * 0
-            for row in range(max(one, other), size + 1):
-                total += inverse[row, one] * inverse[row, other]
-            scatter[one, other] = scatter[other, one] = scatter[one, other] + sum(shares * total)
-    # `away` is now each person's mean distance from the group, and `scatter` sums its products.
-    sigmas, slope = len(population.axis), np.zeros(len(group))
-    precision = np.zeros((size, size))
-    fill_precision(population, group, precision)
-    spread = precision @ scatter
+def _slope(
+    population: Population, group: Floats, precision: Floats, away: Floats, scatter: Floats
+) -> Floats:
+    """The slope given people's places, averaged over those (Fisher 1925).
+
+    `away` is each person's mean distance from the group, and `scatter` sums its products.
+    """
+    (people, size), sigmas, slope = away.shape, len(population.axis), np.zeros(len(group))
+    spread, pulls = precision @ scatter, population.design @ away @ precision
     for index in range(sigmas + size):
         shortfall = population.prior_mean[index] - group[index]
         slope[index] = shortfall / population.prior_sd[index] ** 2
-    for other in range(size):
-        for term in range(sigmas):
-            weight = precision[population.axis[term], other]
-            for who in range(people if weight else 0):
-                slope[term] += weight * population.design[term, who] * away[who, other]
+    for term, axis in enumerate(population.axis):
+        slope[term] += pulls[term, axis]
     for axis in range(size):
         spread[axis, axis] -= people
         slope[sigmas + axis] += spread[axis, axis] / group[sigmas + axis]

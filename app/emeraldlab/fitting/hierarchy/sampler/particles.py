@@ -4,112 +4,136 @@ When the group moves, particles are either `carried` or `renewed`. Both ways giv
 mixtures that are as like the old ones as can be, so that their errors largely cancel.
 """
 
-from math import log
-from typing import Any
+from math import log, nan
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, odds_of
 from emeraldlab.models.engine.primitives import WIDTH, wide
+from emeraldlab.models.maths import exp
 
 MOST_TRIES = 100_000
 """On average a particle needs one. Only rounding could lead to so many."""
 
 
-def log_heights(bumps: Floats, particles: Floats, who: Integers) -> Floats:
-    """Of the sum of a person's bumps."""
-    heights = np.empty(len(who))
-    for n in range(len(who)):
-        odds, top = _weigh(wide(bumps)[who[n]], particles[n])
-        heights[n] = top + log(sum(odds))
-    return heights
+class Weighed(NamedTuple):
+    who: Integers
+    """Each particle's person, in rising order."""
+
+    places: Floats
+    log_likelihoods: Floats
+    log_weights: Floats
+    """The true likelihood over the sum of the bumps."""
+
+    odds: Floats
+    """Of the bumps at each place, as shares of that sum."""
+
+    shares: Floats
+    """Of their person's weight."""
+
+    log_total: float
+    """Of the product of people's weights."""
+
+
+def weighed(bumps: Floats, who: Integers, places: Floats, scores: Floats) -> Weighed:
+    size, odds, weights = places.shape[1], np.empty((len(who), WIDTH)), np.empty(len(who))
+    tops, sums, shares = np.full(len(bumps), -1e300), np.zeros(len(bumps)), np.empty(len(who))
+    for n, person in enumerate(who):
+        own = wide(bumps)[person]
+        levels = own[size, size] * -0.5
+        for column in range(size):
+            line = own[size, column] + own[column, column] * (places[n, column] / 2)
+            for row in range(column + 1, size):
+                line += own[row, column] * places[n, row]
+            levels -= line * places[n, column]
+        wide(odds)[n] = levels
+    # In one loop, each particle would wait for the last.
+    for n, person in enumerate(who):
+        each, top = odds_of(wide(odds)[n])
+        weights[n], wide(odds)[n] = scores[n] - top - log(sum(each)), each * (1 / sum(each))
+        tops[person] = max(tops[person], weights[n])
+    for n, person in enumerate(who):
+        shares[n] = exp(weights[n] - tops[person])
+        sums[person] += shares[n]
+    total = (tops + np.log(sums)).sum()
+    return Weighed(who, places, scores, weights, odds, shares / sums[who], total)
 
 
 def drawn(mixtures: Mixtures, who: Integers, rng: Any) -> Floats:
     found = np.empty((len(who), mixtures.roots.shape[1] - 1))
     for n in range(len(who)):
-        _draw(mixtures, who[n], found[n], rng)
+        _draw(mixtures, who[n], found, n, rng)
     return found
 
 
-def renewed(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng: Any) -> Floats:
-    """Most stay where they are, and need no new likelihood. The rest go where the density rose."""
-    found, z = particles.copy(), np.empty(particles.shape[1])
-    for n in range(len(who)):
+def renewed(old: Mixtures, new: Mixtures, particles: Weighed, rng: Any) -> tuple[Floats, Floats]:
+    """Most stay, and keep their log-likelihood. The rest go where the density rose, and get NaN."""
+    found, scores = particles.places.copy(), particles.log_likelihoods.copy()
+    z = np.empty(found.shape)
+    for n, who in enumerate(particles.who):
+        level = old.log_integrals[who] - old.log_peak - new.log_integrals[who] + new.log_peak
         for tries in range(MOST_TRIES):
-            rise, limit = _rise(old, new, who[n], found[n], z), rng.standard_exponential()
+            # The bumps cancel, and the first component is the group.
+            rise = level + _standardise(old.roots, who, 0, found, n, z)
+            rise, limit = (
+                rise - _standardise(new.roots, who, 0, found, n, z),
+                rng.standard_exponential(),
+            )
             if rise > (limit if tries else -limit):
                 break
-            _draw(new, who[n], found[n], rng)
-    return found
+            _draw(new, who, found, n, rng)
+            scores[n] = nan
+    return found, scores
 
 
-def carried(old: Mixtures, new: Mixtures, particles: Floats, who: Integers, rng: Any) -> Floats:
+def carried(old: Mixtures, new: Mixtures, particles: Weighed, rng: Any) -> tuple[Floats, Floats]:
     """Each keeps its standard normal coordinates, and its component unless that lost its share.
 
     So it stays put where choices say all, and follows the group where they say nothing.
     """
-    found, odds = np.empty(particles.shape), np.empty((1, WIDTH))
-    for n, person in enumerate(who):
-        wide(odds)[0] = _weigh(wide(old.bumps)[person], particles[n])[0]
-        part = _picked(odds[0], rng.random())
-        _standardise(old.roots, person, part, particles[n], found[n])
-        if rng.random() * old.shares[person, part] > new.shares[person, part]:
-            wide(odds)[0] = max(wide(new.shares)[person] - wide(old.shares)[person], 0.0)
-            part = _picked(odds[0], rng.random())
-        _place(new.roots, person, part, found[n])
-    return found
+    found, gains = np.empty(particles.places.shape), np.maximum(new.shares - old.shares, 0)
+    for n, who in enumerate(particles.who):
+        part = _picked(particles.odds, n, rng.random())
+        _standardise(old.roots, who, part, particles.places, n, found)
+        if rng.random() * old.shares[who, part] > new.shares[who, part]:
+            part = _picked(gains, who, rng.random())
+        _place(new.roots, who, part, found, n)
+    return found, np.full(len(found), nan)
 
 
-def _weigh(bumps: Any, place: Floats) -> tuple[Any, float]:
-    """See `odds_of`: of one person's bumps at this place."""
-    size = len(place)
-    levels = bumps[size, size] * -0.5
+# These take a table and a row's number, since each view of a row would be counted.
+def _standardise(roots: Floats, who: int, part: int, places: Floats, n: int, z: Floats) -> float:
+    """Fills in the row of `z`, and gives half its squared length."""
+    total, size = 0.0, places.shape[1]
     for column in range(size):
-        line = bumps[size, column] + bumps[column, column] * (place[column] / 2)
-        for row in range(column + 1, size):
-            line += bumps[row, column] * place[row]
-        levels -= line * place[column]
-    return odds_of(levels)
-
-
-def _rise(old: Mixtures, new: Mixtures, who: int, place: Floats, z: Floats) -> float:
-    """Of the log density at this place. The bumps cancel, and the first component is the group."""
-    rise = old.log_integrals[who] - old.log_peak - new.log_integrals[who] + new.log_peak
-    rise += _standardise(old.roots, who, 0, place, z)
-    return float(rise - _standardise(new.roots, who, 0, place, z))
-
-
-def _standardise(roots: Floats, who: int, part: int, place: Floats, z: Floats) -> float:
-    """Fills in `z`, and gives half its squared length."""
-    total = 0.0
-    for column in range(len(place)):
-        value = roots[who, len(place), column, part]
-        for row in range(column, len(place)):
-            value += roots[who, row, column, part] * place[row]
-        z[column], total = value, total + value * value
+        value = roots[who, size, column, part]
+        for row in range(column, size):
+            value += roots[who, row, column, part] * places[n, row]
+        z[n, column], total = value, total + value * value
     return total / 2
 
 
-def _place(roots: Floats, who: int, part: int, z: Floats) -> None:
+def _place(roots: Floats, who: int, part: int, z: Floats, n: int) -> None:
     """Undoes `_standardise`, in place."""
-    for column in range(len(z) - 1, -1, -1):
-        left = z[column] - roots[who, len(z), column, part]
-        for row in range(column + 1, len(z)):
-            left -= roots[who, row, column, part] * z[row]
-        z[column] = left / roots[who, column, column, part]
+    size = z.shape[1]
+    for column in range(size - 1, -1, -1):
+        left = z[n, column] - roots[who, size, column, part]
+        for row in range(column + 1, size):
+            left -= roots[who, row, column, part] * z[n, row]
+        z[n, column] = left * (1 / roots[who, column, column, part])
 
 
-def _draw(mixtures: Mixtures, who: int, place: Floats, rng: Any) -> None:
-    for axis in range(len(place)):
-        place[axis] = rng.standard_normal()
-    _place(mixtures.roots, who, _picked(mixtures.shares[who], rng.random()), place)
+def _draw(mixtures: Mixtures, who: int, places: Floats, n: int, rng: Any) -> None:
+    for axis in range(places.shape[1]):
+        places[n, axis] = rng.standard_normal()
+    _place(mixtures.roots, who, _picked(mixtures.shares, who, rng.random()), places, n)
 
 
-def _picked(odds: Floats, chance: float) -> int:
-    left, picked = chance * sum(odds), 0
-    for part in range(len(odds) - 1):
-        left -= odds[part]
+def _picked(odds: Floats, n: int, chance: float) -> int:
+    left, picked = chance * sum(wide(odds)[n]), 0
+    for part in range(WIDTH - 1):
+        left -= odds[n, part]
         picked += left > 0
     return picked

@@ -145,8 +145,7 @@ def change_role(lab: Lab, account_id: int, role: Role) -> None:
     with lab.write_alone():
         account = find(lab, account_id)
         if role is not account.role:
-            _spare_the_first(account)
-            _void_links_made_by(lab, account)
+            _leave_role(lab, account)
             lab.execute(update(accounts).filter_by(id=account_id).values(role=role))
             audit.record(lab, "role changed", account=account.name, now=role)
 
@@ -155,8 +154,7 @@ def remove(lab: Lab, account_id: int) -> Account:
     """Their studies stay, for the owners and whoever shares them."""
     with lab.write_alone():
         account = find(lab, account_id)
-        _spare_the_first(account)
-        _void_links_made_by(lab, account)
+        _leave_role(lab, account)
         passes.revoke(lab, account_id=account_id)
         lab.execute(delete(shares).filter_by(account_id=account_id))
         lab.execute(delete(accounts).filter_by(id=account_id))
@@ -187,14 +185,11 @@ def find(lab: Lab, account_id: int) -> Account:
     raise Refusal("unknown_account", "This account has been removed, or never existed.", 404)
 
 
-def _spare_the_first(account: Account) -> None:
+def _leave_role(lab: Lab, account: Account) -> None:
+    """An owner who leaves may have kept any open link, and could set that account's password."""
     if account.is_first:
         message = f"{account.name} has the server's own password, and always stays an owner."
         raise Refusal("first_owner", message, 409)
-
-
-def _void_links_made_by(lab: Lab, account: Account) -> None:
-    """An owner who leaves may have kept any open link, and could set that account's password."""
     if account.role is Role.OWNER:
         passes.revoke(lab, kind=passes.Kind.PASSWORD_LINK)
 

@@ -86,7 +86,7 @@ def test_past_the_limit_only_that_address_is_refused_and_play_goes_on(
     open_app, tmp_path, monkeypatch
 ):
     # The bucket must not refill while a slow machine empties it.
-    monkeypatch.setattr("emeraldlab.web.api.NEW_SESSIONS_PER_SECOND", 1e-6)
+    monkeypatch.setattr("emeraldlab.web.factory.NEW_SESSIONS_PER_SECOND", 1e-6)
     http = open_app(write_study(tmp_path, tables=SHORT))
     person = Participant(http, "pilot", "ada")
     tries = [consent(http, "pilot", {"pid": ""}) for _ in range(NEW_SESSION_BURST - 1)]

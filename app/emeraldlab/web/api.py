@@ -7,22 +7,19 @@ from inspect import signature
 from typing import Any, TypeVar
 
 from flask import Blueprint, Response, current_app, request
-from flask.blueprints import BlueprintSetupState
 from pydantic import BaseModel, ValidationError, create_model
 from pydantic_core import from_json, to_json
 from werkzeug.exceptions import RequestEntityTooLarge
 
 from emeraldlab.core import limits
 from emeraldlab.core.errors import Refusal
-from emeraldlab.core.limits import NEW_SESSION_BURST, NEW_SESSIONS_PER_SECOND
 from emeraldlab.lab.participant import forms
-from emeraldlab.lab.participant.choices import Choice, Strict, TrialLoop
+from emeraldlab.lab.participant.choices import Choice, Strict
 from emeraldlab.lab.participant.enrolment import Consent, enrol
 from emeraldlab.lab.participant.forms import report_before_consent, report_in_session, report_sign
 from emeraldlab.lab.participant.state import read_state
 from emeraldlab.study.schema.settings import Device
 from emeraldlab.web.guard import current_lab, require_bots_token
-from emeraldlab.web.security import RateLimit
 
 blueprint = Blueprint("api", __name__, url_prefix="/api/v1")
 
@@ -37,13 +34,6 @@ _ACTIONS: dict[str, Callable[..., Any]] = {
     "errors": report_in_session,
     "signs": report_sign,
 }
-
-
-@blueprint.record_once
-def _attach(setup: BlueprintSetupState) -> None:
-    extensions = setup.app.extensions
-    extensions["trial_loop"] = TrialLoop(extensions["emeraldlab"])
-    extensions["arrival_limit"] = RateLimit(NEW_SESSION_BURST, NEW_SESSIONS_PER_SECOND)
 
 
 def json_response(content: Any, status: int = 200) -> Response:

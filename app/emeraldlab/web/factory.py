@@ -6,8 +6,9 @@ from pathlib import Path
 from flask import Flask, Response
 from flask_sqlalchemy import SQLAlchemy
 
-from emeraldlab.core.limits import MAX_BODY_BYTES
+from emeraldlab.core.limits import MAX_BODY_BYTES, NEW_SESSION_BURST, NEW_SESSIONS_PER_SECOND
 from emeraldlab.core.paths import STATIC, TEMPLATES
+from emeraldlab.lab.participant.choices import TrialLoop
 from emeraldlab.lab.records.lab import Lab, engine_options
 from emeraldlab.lab.records.lab import database_url as resolve_url
 from emeraldlab.lab.startup import load_offers, start
@@ -15,7 +16,7 @@ from emeraldlab.study.loading.gallery import short_version
 from emeraldlab.web import admin, api, exports, pages
 from emeraldlab.web.errors import respond_to
 from emeraldlab.web.guard import current_lab
-from emeraldlab.web.security import secure
+from emeraldlab.web.security import RateLimit, secure
 
 
 def create_app(studies: Sequence[str | Path] = (), database_url: str | None = None) -> Flask:
@@ -35,6 +36,8 @@ def create_app(studies: Sequence[str | Path] = (), database_url: str | None = No
     lab.engine.dispose()
 
     app.config.update(SECRET_KEY=lab.credentials.secret_key, MAX_CONTENT_LENGTH=MAX_BODY_BYTES)
+    app.extensions["trial_loop"] = TrialLoop(lab)
+    app.extensions["arrival_limit"] = RateLimit(NEW_SESSION_BURST, NEW_SESSIONS_PER_SECOND)
     secure(app)
     app.register_error_handler(Exception, respond_to)
     app.add_url_rule("/healthz", view_func=healthz)

@@ -50,12 +50,14 @@ def upload(desk, rows, status=200):
     ids=["clean", "semicolons", "tabs", "title and joined", "upper case", "reordered"],
 )
 def test_a_spreadsheets_save_reads_like_the_original(content):
-    assert read_export(content, "export.csv").people == PEOPLE
+    people, _, _ = read_export(content, "export.csv")
+    assert people == PEOPLE
 
 
 def test_a_renamed_column_of_ids_or_times_is_still_dropped():
     rows = [["Participant id", "Who", "When", "Sex"], [ANN, BO, "01/12/2026 10:00", "Male"]]
-    assert read_export(saved(rows), "export.csv").kept == ["sex"]
+    _, kept, _ = read_export(saved(rows), "export.csv")
+    assert kept == ["sex"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 from sqlalchemy import delete, func, insert, select
 
@@ -21,6 +20,9 @@ MAX_FIELD_NAME = 100
 PERSON = ("participant_id", "participantid")
 WITHHELD = {"consentrevoked", "dataexpired"}
 
+People = dict[str, dict[str, str]]
+"""Each participant ID, in lower case, with the fields that have a value."""
+
 # A column goes if its name or any of its values could lead back to a person's submission.
 _LINKING_NAME = re.compile(
     r"status|time_?taken|(participant|submission)id|(.*_)?(id|pid|ip|url|code|at|dob|date|datetime)"
@@ -28,17 +30,8 @@ _LINKING_NAME = re.compile(
 _LINKING_VALUE = re.compile(r"\b[0-9a-f]{24}\b|\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[T ,]+\d\d?:\d\d", re.I)
 
 
-@dataclass(frozen=True)
-class Export:
-    people: dict[str, dict[str, str]]
-    """Each participant ID, in lower case, with the fields that have a value."""
-
-    kept: list[str]
-    dropped: list[str]
-
-
-def read_export(content: bytes, name: str) -> Export:
-    """By its headers, however a spreadsheet saved it."""
+def read_export(content: bytes, name: str) -> tuple[People, list[str], list[str]]:
+    """By its headers, however a spreadsheet saved it. Also gives the fields kept and dropped."""
     if len(content) > MAX_BYTES:
         raise UserError(f"{name} is larger than the limit of {MAX_BYTES:,} bytes.")
     sheet = Sheet.read(content, name, PERSON)
@@ -52,7 +45,7 @@ def read_export(content: bytes, name: str) -> Export:
         is_harmless = field and not (links or _LINKING_NAME.fullmatch(field))
         if is_harmless and kept.setdefault(field, key) != key:
             sheet.wrong(key, "another column has nearly this title. Rename one.")
-    people: dict[str, dict[str, str]] = {}
+    people: People = {}
     for row in rows:
         if not row.text(person):
             row.wrong(person, "the participant ID is missing.")
@@ -66,33 +59,33 @@ def read_export(content: bytes, name: str) -> Export:
             if is_given and known.setdefault(field, value) != value:
                 row.wrong(key, "an earlier row gives this participant another value. Keep one.")
     sheet.check()
-    return Export(people, list(kept), [field for field in fields.values() if field not in kept])
+    return people, list(kept), [field for field in fields.values() if field not in kept]
 
 
 def join_demographics(lab: Lab, study_id: int, content: bytes, name: str) -> str:
     """Replaces what an earlier file gave for the same people, so a revoked consent takes effect."""
-    export = read_export(content, name)
+    listed, kept, dropped = read_export(content, name)
     people = select(sessions.c.id, identities.c.platform_id).join(identities)
     people = people.where(sessions.c.study_id == study_id, identities.c.platform_id.is_not(None))
     matched = {
         session_id: platform_id.lower()
         for session_id, platform_id in lab.execute(people.where(_HAS_DATA))
-        if platform_id.lower() in export.people
+        if platform_id.lower() in listed
     }
     if not matched:
         raise UserError(
             f"Nobody in {name} has a stored platform ID in this study (people in the file: "
-            f"{len(export.people)}). It may be another study's, or the IDs have been purged."
+            f"{len(listed)}). It may be another study's, or the IDs have been purged."
         )
-    for some in in_steps(sorted(matched), _VALUES_AT_A_TIME // max(len(export.kept), 4)):
+    for some in in_steps(sorted(matched), _VALUES_AT_A_TIME // max(len(kept), 4)):
         with lab.write():
-            _replace(lab, {each: export.people[matched[each]] for each in some})
+            _replace(lab, {each: listed[matched[each]] for each in some})
     with lab.write():
         audit.record(lab, "demographics joined", study_id, people=len(matched))
-    unmatched = len(export.people.keys() - matched.values())
+    unmatched = len(listed.keys() - matched.values())
     return (
         f"People joined: {len(matched)}. In the file but not joined: {unmatched}. "
-        f"Columns kept: {len(export.kept)}. Dropped: {', '.join(export.dropped)[:500]}."
+        f"Columns kept: {len(kept)}. Dropped: {', '.join(dropped)[:500]}."
     )
 
 

@@ -121,8 +121,8 @@ def choose(handle: Any, start: int, stop: int, wanted: int, phases: int) -> floa
             for option in range(job.options):
                 odds = job.probabilities[option]
                 for row in range(start, stop):
-                    share, earlier = odds[row], total[row] if option else 0.0
-                    total[row] = earlier + (share if job.choice[row] == option else 0.0)
+                    # A product passes on the NaN of any option.
+                    total[row] = total[row] * (option > 0) + odds[row] * (job.choice[row] == option)
         for row in range(start, stop):
             timing, score, rest = scores[row], taken[row], total[row]
             # The root of a negative probability is NaN.

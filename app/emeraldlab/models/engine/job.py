@@ -134,7 +134,7 @@ class Job(NamedTuple):
     extent: Longs
     """The number of rows that are being run, and the number whose beliefs are up to date."""
 
-    # Room, which jobs of one model may share. Tables are (option, row), but for the last two.
+    # Room, which jobs of one model may share. All before `scores` are (option, row).
     means: RealTable
     variances: RealTable
     changed_means: RealTable

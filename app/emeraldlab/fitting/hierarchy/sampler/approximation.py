@@ -113,7 +113,12 @@ def _refitted(
         seen = kernels.weighed(who.repeat(places.shape[1]), places.copy().reshape(-1, size))
         scores, excess = np.reshape([seen.log_likelihoods, seen.log_weights], (2, people, -1))
         rarities = (places - centres) ** 2 @ (0.5 / spread**2)
-        return scores.clip(-1e9), rarities, excess.clip(-1e9), seen.odds.reshape(people, -1, WIDTH)
+        return (
+            scores.clip(-1e9),
+            rarities,
+            excess.clip(-1e9),
+            seen.bump_shares.reshape(people, -1, WIDTH),
+        )
 
     rng, (people, tried, size), is_first = kernels.rng, places.shape, not kernels.bumps.any()
     scores, rarities, excess, shares = looked_at(places)

@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from emeraldlab.core.model import Floats, Integers
 from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
-from emeraldlab.fitting.hierarchy.sampler.particles import Weighed, drawn, weighed
+from emeraldlab.fitting.hierarchy.sampler.particles import IMPOSSIBLE, Weighed, drawn, weighed
 from emeraldlab.fitting.hierarchy.sampler.population import (
     LogLikelihood,
     Population,
@@ -57,7 +57,7 @@ class Kernels:
         """
         new = self.weighed(old.who, *call(way, at, to, old, self.rng))
         rise = new.log_total - old.log_total - tilt
-        chance = exp(min(rise, 0)) if -inf < rise < inf else 0.0
+        chance = exp(min(rise, 0)) if rise < inf and new.log_total > IMPOSSIBLE else 0.0
         return (to, new, chance) if self.rng.random() < chance else (at, old, chance)
 
     def weighed(self, who: Integers, places: Floats, scores: Any = None) -> Weighed:

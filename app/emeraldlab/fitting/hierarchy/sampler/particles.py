@@ -14,6 +14,7 @@ from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, odds_of
 from emeraldlab.models.engine.primitives import WIDTH, wide
 from emeraldlab.models.maths import exp
 
+IMPOSSIBLE = -1e299
 MOST_TRIES = 100_000
 """On average a particle needs one. Only rounding could lead to so many."""
 
@@ -27,19 +28,23 @@ class Weighed(NamedTuple):
     log_weights: Floats
     """The true likelihood over the sum of the bumps."""
 
-    odds: Floats
-    """Of the bumps at each place, as shares of that sum."""
+    bump_shares: Floats
+    """Of that sum."""
 
     shares: Floats
     """Of their person's weight."""
 
     log_total: float
-    """Of the product of people's weights."""
+    """Of the product of everyone's weights. It is under IMPOSSIBLE if somebody has none."""
 
 
 def weighed(bumps: Floats, who: Integers, places: Floats, scores: Floats) -> Weighed:
     size, odds, weights = places.shape[1], np.empty((len(who), WIDTH)), np.empty(len(who))
-    tops, sums, shares = np.full(len(bumps), -1e300), np.zeros(len(bumps)), np.empty(len(who))
+    tops, sums, shares = (
+        np.full(len(bumps), 10 * IMPOSSIBLE),
+        np.zeros(len(bumps)),
+        np.empty(len(who)),
+    )
     for n, person in enumerate(who):
         own = wide(bumps)[person]
         levels = own[size, size] * -0.5
@@ -95,7 +100,7 @@ def carried(old: Mixtures, new: Mixtures, particles: Weighed, rng: Any) -> tuple
     """
     found, gains = np.empty(particles.places.shape), np.maximum(new.shares - old.shares, 0)
     for n, who in enumerate(particles.who):
-        part = _picked(particles.odds, n, rng.random())
+        part = _picked(particles.bump_shares, n, rng.random())
         _standardise(old.roots, who, part, particles.places, n, found)
         if rng.random() * old.shares[who, part] > new.shares[who, part]:
             part = _picked(gains, who, rng.random())

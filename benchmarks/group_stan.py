@@ -45,8 +45,10 @@ def cpu_of(*command: object, folder: Path) -> float:
     return sum(os.times()[2:4]) - before
 
 
-def stan(trials: pd.DataFrame, cmdstan: Path, draws: int) -> tuple[np.ndarray, float, float]:
-    """Its draws, and its CPU seconds for sampling and for compiling."""
+def stan(
+    trials: pd.DataFrame, cmdstan: Path, draws: int, chain: int
+) -> tuple[np.ndarray, float, float]:
+    """One chain's draws, and the CPU seconds for sampling and for compiling."""
     is_go_no_go = "valence" in trials
     runs = ["participant", "cue" if is_go_no_go else "game"]
     trials = trials.sort_values([*runs, "trial"])
@@ -73,13 +75,11 @@ def stan(trials: pd.DataFrame, cmdstan: Path, draws: int) -> tuple[np.ndarray, f
         flags = "STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true", "PRECOMPILED_HEADERS=false"
         compiling = cpu_of("make", *flags, program, folder=cmdstan)
         (folder / "data.json").write_text(json.dumps(data))
-        sampling, chains = 0.0, []
-        for chain in range(1, 5):
-            settings = f"sample num_warmup={STAN_WARM_UP} num_samples={draws} id={chain} init=0.3"
-            files = "random seed=1 data file=data.json output file=draws.csv"
-            sampling += cpu_of(program, *settings.split(), *files.split(), folder=folder)
-            chains.append(pd.read_csv(folder / "draws.csv", comment="#").filter(regex="^mu|^sigma"))
-    return np.array(chains), sampling, compiling
+        settings = f"sample num_warmup={STAN_WARM_UP} num_samples={draws} id={chain} init=0.3"
+        files = "random seed=1 data file=data.json output file=draws.csv"
+        sampling = cpu_of(program, *settings.split(), *files.split(), folder=folder)
+        found = pd.read_csv(folder / "draws.csv", comment="#").filter(regex="^mu|^sigma")
+    return found.to_numpy(), sampling, compiling
 
 
 def ours(trials: pd.DataFrame, seed: int, **limit: int) -> tuple[np.ndarray, float, list[str]]:
@@ -109,8 +109,13 @@ def main(cmdstan: Path, file: str | None, stan_draws: int, seeds: int, people: i
     trials = first_people(file, people) if file else well_identified()
     with threadpool_limits(1):
         _, first, names = ours(trials, seeds, max_draws=20)
-        runs = [ours(trials, seed)[:2] for seed in range(seeds)]
-    theirs, sampling, compiling = stan(trials, cmdstan, stan_draws)
+        runs, chains = [], []
+        # The sides take turns, so that a slow spell of a shared machine falls on both.
+        for chain, share in enumerate(np.array_split(range(seeds), 4), 1):
+            runs += [ours(trials, seed)[:2] for seed in share.tolist()]
+            chains.append(stan(trials, cmdstan, stan_draws, chain))
+    draws, *seconds = zip(*chains, strict=True)
+    theirs, (sampling, compiling) = np.array(draws), map(sum, seconds)
     rows, rates = [], []
     for name, side in ("emeraldlab", runs), ("Stan", [(theirs, sampling)]):
         ess = [array_stats.ess(draws, 0, 1).min() for draws, _ in side]

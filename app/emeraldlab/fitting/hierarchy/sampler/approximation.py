@@ -74,7 +74,7 @@ def _scouted(kernels: Kernels, groups: Floats, picked: Integers) -> Floats:
     They come from a heated walk, and some have a skewed mu pushed further out.
     """
     population, rng, count = kernels.population, kernels.rng, len(picked)
-    chart = chart_of(population, groups, np.append(groups[:1], [[0]], 1))
+    chart = chart_of(population, groups, np.append(groups[:1], [[0]], 1), np.ones(groups.shape[1]))
     at, walk = kernels.mixtures(groups[-1]), [*groups[picked]]
     for _ in range(2 * count):
         at = call(glided, population, at, chart, SCOUTING_PACE, SCOUTING_HEAT, rng)[0]

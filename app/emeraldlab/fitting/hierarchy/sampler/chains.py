@@ -37,7 +37,7 @@ SHORTEST_WARM_UP = 64
 MOST_KEPT, CLEARLY_BETTER = 2048, 1.3
 STARTING_SPREAD, STARTING_GENERATIONS = 0.7, 10
 
-ACCEPTANCES = np.array([0.75, 0.08, 0.4])
+ACCEPTANCES = np.array([0.75, 0.08, 0.38])
 """What the leap aims at under the approximation, and the distance and particles under the truth."""
 
 FIRST_PACE, SLOWEST_PACE, FASTEST_PACE = (0.3, 2.0), (0.002, 0.3), (0.7, 3.0)
@@ -189,7 +189,8 @@ class Chains:
         # Glides are shaped by the heavier mode. The other is reached by jumps.
         heavier, *lighter = modes(self.pooled[0])
         jump = heavier.mean(0) - lighter[0].mean(0) if lighter else None
-        chart = chart_of(population, heavier, survey)
+        ess = self.diagnostics.ess if self.kept > SHORTEST_WARM_UP else np.ones(heavier.shape[1])
+        chart = chart_of(population, heavier, survey, ess)
         lasts = zip(self.groups[:, -1], self.places[:, -1].astype(float, "C"), strict=True)
         shared = self.target, bumps, survey, chart, self.pace, self.counts, jump
         return [

@@ -10,6 +10,7 @@ from emeraldlab.fitting.hierarchy.sampler.mixtures import Mixtures, mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.population import Population
 
 GLIDES, MOST_LEAPS, MOST_SQUARED_MOMENTUM = 2, 100, 1e4
+SHORTEST_STRIDE = 0.5
 WARPS = np.array(np.meshgrid(np.linspace(-2, 2, 9), [0.3, 1, 2, 8])).reshape(2, -1)
 """The centres and scales to choose from, in SDs."""
 
@@ -24,14 +25,17 @@ class Chart(NamedTuple):
     scale: Floats
     ends: Floats
     root: Floats
-    """Of the covariance of u."""
+    """Of the covariance of a step in u."""
 
     tilt: Floats
     """The weights of u and of u² in what the approximate log density lacks."""
 
 
-def chart_of(population: Population, groups: Floats, survey: Floats) -> Chart:
-    """The one in which these draws are most nearly normal, tilted by a regression on the survey."""
+def chart_of(population: Population, groups: Floats, survey: Floats, ess: Floats) -> Chart:
+    """The one in which these draws are most nearly normal, tilted by a regression on the survey.
+
+    Every step lowers a proposal's chance, so elements with an `ess` to spare take shorter ones.
+    """
     middle, sd = np.median(groups, 0), groups.std(0) + 1e-6
     tried = (((groups - middle) / sd)[..., None] - WARPS[0]) / WARPS[1]
     misfits = np.log(np.arcsinh(tried).std(0) * WARPS[1] + 1e-9) + np.log1p(tried**2).mean(0) / 2
@@ -40,7 +44,9 @@ def chart_of(population: Population, groups: Floats, survey: Floats) -> Chart:
     ends[0, population.sigmas], ends[:, population.sigmas.stop :] = 0, [[-1], [1]]
     u, ends, surveyed = (np.arcsinh((x - centre) / scale) for x in (groups, ends, survey[:, :-1]))
     trust, middle, sd = len(u) / (len(u) + 2 * len(sd)), u.mean(0), u.std(0) + 1e-6
-    root = np.linalg.cholesky(trust * np.cov(u.T) + (1 - trust) * np.diag(sd * sd))
+    covariance, order = trust * np.cov(u.T) + (1 - trust) * np.diag(sd * sd), ess.argsort()
+    root = np.linalg.cholesky(covariance[order][:, order])[order.argsort()]
+    root *= (ess.min() / ess[order]).clip(SHORTEST_STRIDE)
 
     z, biases = ((surveyed - middle) / sd).clip(-6, 6), survey[:, -1] - survey[:, -1].mean()
     terms = (terms := np.hstack([z, z * z])) - terms.mean(0)

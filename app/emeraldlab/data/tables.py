@@ -108,7 +108,7 @@ def read_runs(file: TextIO, name: str, naming: Names) -> Iterator[Table]:
     header_row, separator, header = naming.find_header(file, name)
     # Elsewhere a point may stand between thousands.
     decimal_points = separator == "," and not _quotes_decimal_commas(file)
-    text = {column.name for column in naming.known if column.kind == "text"}
+    text = naming.text_columns
     for cells, body in _by_header(file, separator, header):
         names = naming.of(cells, name)
         lines = _count_lines(body, name, header_row, separator, cells)

@@ -13,7 +13,6 @@ from emeraldlab.agents.language_models.scoring import with_scores
 from emeraldlab.agents.model_lookup import StudyReference, one_model
 from emeraldlab.agents.parallel import parallel_map
 from emeraldlab.core.errors import UserError
-from emeraldlab.core.records import Column
 from emeraldlab.core.task import Task
 from emeraldlab.core.trials import Trials
 from emeraldlab.data.reading.cells import as_numbers, as_text
@@ -132,21 +131,16 @@ def _stored_values(
     study: StudyReference | None,
 ) -> tuple[BoundModel, dict[str, dict[str, float]]]:
     """The model, which the table may name, and its values by participant. Empty cells are unset."""
-    source = fits if isinstance(fits, pd.DataFrame) else Path(fits)
-    source = source / "fits.csv" if isinstance(source, Path) and source.is_dir() else source
     chosen = None if model is None else one_model(model, task, study)
-    known = [Column(name, "", "text") for name in ("participant", "model")]
-    known += [Column(parameter.name, "") for parameter in (chosen.unsplit if chosen else ())]
-    naming = Names(known, key="participant")
-    if isinstance(source, Path):
-        table = read_table(source, place := str(source), naming)
+    naming = Names(("participant", "model"), [p.name for p in chosen.unsplit] if chosen else ())
+    if isinstance(fits, pd.DataFrame):
+        table, place = frame_table(fits, naming), "fits"
     else:
-        table, place = frame_table(source, naming), "fits"
+        file = Path(fits, "fits.csv") if Path(fits).is_dir() else Path(fits)
+        table = read_table(file, place := str(file), naming)
     if "participant" not in table.rows:
         raise UserError(f"{place} has no column 'participant'.")
-    names = (
-        as_text(table.rows["model"]) if "model" in table.rows else pd.Series(index=table.rows.index)
-    )
+    names = as_text(table.rows.reindex(columns=["model"])["model"])
     listed = list(names.dropna().unique())
     if (chosen and listed and chosen.name not in listed) or (not chosen and len(listed) != 1):
         raise UserError(

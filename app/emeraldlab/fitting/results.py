@@ -6,7 +6,6 @@ from pathlib import Path
 import pandas as pd
 
 from emeraldlab.core.errors import UserError
-from emeraldlab.core.records import Column
 from emeraldlab.data.reading.cells import as_numbers, as_numbers_or_text, as_text
 from emeraldlab.data.reading.headers import Names
 from emeraldlab.data.tables import Table, read_table
@@ -32,9 +31,8 @@ def read_results(
     advice = f"{option} takes a folder that `fit` wrote."
     if not file.is_file():
         raise UserError(f"There is no {file}. {advice}")
-    known = [Column(name, "", "text") for name in texts]
-    known += [Column(name, "") for name in (*NUMBERS, *parameters)]
-    table = read_table(file, str(file), Names(known, key=next(iter(texts))))
+    names = Names(texts, (*NUMBERS, *parameters), key=next(iter(texts)))
+    table = read_table(file, str(file), names)
     rows = table.rows
     if missing := [name for name in ("model", *needed) if name not in rows]:
         raise UserError(f"{file} has no column '{missing[0]}'. {advice}")

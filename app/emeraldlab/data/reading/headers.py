@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from typing import TextIO
 
 from emeraldlab.core.errors import UserError, suggestion
-from emeraldlab.core.records import Column
 
 SEPARATORS = ",;\t|"
 MAX_ROWS_ABOVE_HEADER = 100
@@ -38,7 +37,8 @@ def is_it(column: str, present: Collection[str]) -> str:
 
 @dataclass(frozen=True)
 class Names:
-    known: Collection[Column]
+    text_columns: Collection[str]
+    other_columns: Collection[str] = ()
     theirs: Mapping[str, str | None] = field(default_factory=dict)
     """What the file calls a column, by our name for it. None: the file has no such column."""
 
@@ -79,7 +79,7 @@ class Names:
         """A distinct name for each cell of the header."""
         if len(header) > MAX_COLUMNS:
             raise UserError(f"{name} has more columns than the limit of {MAX_COLUMNS:,}.")
-        exact = {column.name for column in self.known}
+        exact = {*self.text_columns, *self.other_columns}
         ours = {spelling(column): column for column in exact}
         renamed = self._renamed(header, name)
         names: list[str] = []

@@ -65,7 +65,8 @@ def read_trials(
     choices.tidy_responses(table, layout)
     if not table.is_export:
         offered = [table.column(column, "--offered") for column in layout.offered]
-        table = screens.only_trials(table, layout, {*offered, *(c.name for c in names.known)})
+        meaningful = {*offered, *names.text_columns, *names.other_columns}
+        table = screens.only_trials(table, layout, meaningful)
     files = [
         TrialsFile(rows, _read_part(rows, kinds, layout, played), part)
         for part, rows in screens.split_parts(table, wanted).items()
@@ -82,7 +83,7 @@ def read_participants(path: Path, name: str, answers: Collection[str]) -> pd.Dat
     """The participants file that comes with an export. The columns of `answers` stay text."""
     text = {column.name for column in SESSION_COLUMNS if column.kind == "text"}
     text |= {"exclusion_reason", *answers}
-    table = read_table(path, name, Names([Column(column, "", "text") for column in text]))
+    table = read_table(path, name, Names(text))
     for column in table.rows.columns:
         cells = table.rows[column]
         table.rows[column] = as_text(cells) if column in text else as_numbers_or_text(table, column)
@@ -97,8 +98,7 @@ def _names(kinds: Sequence[type[Task]], layout: Layout) -> Names:
     layout.check_columns({*general, *TEXTS, *settings, *(column.name for column in columns)})
     texts = {*TEXTS, *(c.name for c in columns if c.kind == "text" and c.name not in settings)}
     texts |= {"choice"} if layout.options else set()
-    known = [Column(name, "", "text" if name in texts else "number") for name in {*general, *texts}]
-    return Names(known, layout.columns)
+    return Names(texts, general, layout.columns)
 
 
 def _columns_of(task: Task) -> list[Column]:
@@ -114,8 +114,8 @@ def _read_part(
     task = None
     if kind:
         # In any other file, this task's columns (`State`, `Width`) are the researcher's own.
-        known = [*_columns_of(kind.from_columns(())), *(Column(n, "") for n in kind.model_fields)]
-        rows.columns = pd.Index(Names(known).of(list(rows.columns), table.name))
+        known = [*(c.name for c in _columns_of(kind.from_columns(()))), *kind.model_fields]
+        rows.columns = pd.Index(Names((), known).of(list(rows.columns), table.name))
         task = kind.from_columns(rows.columns)
         advice = " If it is of another task, such as a bandit, give --task bandit."
         require(table, recognition.telling_columns(task), f" of {kind.name}", advice)

@@ -70,13 +70,9 @@ class DataFile(str):
     def data(self) -> bytes:
         return self.content.load()
 
-    @property
-    def digest(self) -> str:
-        return self.content.digest
-
     def __repr__(self) -> str:
         """Tasks are told apart by how their settings print, and two files may share a name."""
-        return f"<{self}, {self.digest[:16]}>"
+        return f"<{self}, {self.content.digest[:16]}>"
 
     @classmethod
     def read(cls, name: str, reader: Reader) -> Self:
@@ -110,7 +106,7 @@ class ImageFile(DataFile):
     @property
     def address(self) -> str:
         """Relative, so that it holds behind any proxy. It tells nothing of the file's name."""
-        return f"{PICTURES}/{self.digest}{PurePosixPath(self).suffix.lower()}"
+        return f"{PICTURES}/{self.content.digest}{PurePosixPath(self).suffix.lower()}"
 
 
 def image_type(name: str) -> str | None:

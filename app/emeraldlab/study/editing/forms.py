@@ -81,8 +81,6 @@ class Notation:
     def write(self, value: Any) -> str:
         if value is None:
             return ""
-        if isinstance(value, str):
-            return value
         if not isinstance(value, list | dict) or self.inner is None:
             return toml_value(value) if isinstance(value, list | dict | bool) else str(value)
         if isinstance(value, list):

@@ -198,8 +198,7 @@ def _choice_cells(played: Played) -> Cells:
     times = () if played.rt_ms is None else played.rt_ms.reshape(played.choices.shape).T
     return {
         **{f"rt{step if step > 1 else ''}_ms": line for step, line in enumerate(times, 1)},
-        "choice": numbers[0],
-        **{f"choice{step}": later for step, later in enumerate(numbers[1:], 2)},
+        **dict(zip(choice_columns(len(numbers)), numbers, strict=True)),
         "reward": _chosen(schedule.outcomes, paid),
         "loss": None if schedule.losses is None else _chosen(schedule.losses, paid),
         "position": _blank(position, unpressed),

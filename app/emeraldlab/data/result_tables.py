@@ -43,9 +43,7 @@ def refuse_overwriting(source: object, *outputs: Path) -> None:
 
 def check_writable(folder: Path) -> None:
     """Fails before the long work, and leaves no empty folder if other input proves wrong."""
-    nearest = next(
-        place for place in (folder, *folder.absolute().parents) if os.path.lexists(place)
-    )
+    nearest = next(filter(os.path.lexists, (folder, *folder.absolute().parents)))
     try:
         with TemporaryFile(dir=nearest) as file:
             file.write(bytes(ROOM_FOR_RESULTS))

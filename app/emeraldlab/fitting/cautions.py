@@ -43,9 +43,8 @@ def on_scale(models: Sequence[BoundModel], given: Values, people: Sequence[Trial
             if reason := model.misfit(values, rewards[~np.isnan(rewards)]):
                 reasons.setdefault(reason, []).append(model.parts[0].name)
             if scale and (names := [k for k in SCALING if k in values and k not in given]):
-                taken.setdefault(" and ".join(f"{k} {values[k]:g}" for k in names), []).append(
-                    model.name
-                )
+                scaling = " and ".join(f"{k} {values[k]:g}" for k in names)
+                taken.setdefault(scaling, []).append(model.name)
     why = (
         "does not give its scale" if scale and scale.spread else "is not on its task's usual scale"
     )

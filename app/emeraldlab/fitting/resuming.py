@@ -56,12 +56,11 @@ def plan_key(plan: Plan) -> str:
 def saved_fits(folder: Path | None) -> dict[str, Estimate]:
     saved = {}
     if folder is not None and (folder / UNFINISHED).is_file():
-        with (folder / UNFINISHED).open("rb") as file:
-            for line in file:
-                # The last line may have been cut off.
-                with suppress(ValueError, TypeError):
-                    key, values = json.loads(line)
-                    saved[key] = Estimate(*values)
+        for line in (folder / UNFINISHED).read_bytes().splitlines():
+            # The last line may have been cut off.
+            with suppress(ValueError, TypeError):
+                key, values = json.loads(line)
+                saved[key] = Estimate(*values)
     return saved
 
 

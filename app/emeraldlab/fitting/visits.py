@@ -1,7 +1,6 @@
 """Two visits of the same people as one DATA, in which the visit varies within each person."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -39,13 +38,12 @@ def joined_visits(first: Data, second: Data) -> Visits:
     trials, left_out = joined(first.trials, second.trials), second.left_out | first.left_out
     tables = [data.participants for data in (first, second) if data.participants is not None]
     taken = set(trials["participant"].unique())
-    changed: dict[str, Any] = {
-        "trials": trials,
-        "all_trials": joined(first.all_trials, second.all_trials),
-        "left_out": {who: why for who, why in left_out.items() if who not in taken},
-        "participants": pd.concat(tables).groupby("participant").first().reset_index()
-        if tables
-        else None,
-    }
-    same = {field.name: getattr(first, field.name) for field in fields(Data)}
-    return Visits(**same | changed, visits=(first, second))
+    people = pd.concat(tables).groupby("participant").first().reset_index() if tables else None
+    merged = replace(
+        first,
+        trials=trials,
+        all_trials=joined(first.all_trials, second.all_trials),
+        left_out={who: why for who, why in left_out.items() if who not in taken},
+        participants=people,
+    )
+    return Visits(**vars(merged), visits=(first, second))

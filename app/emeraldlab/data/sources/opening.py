@@ -261,11 +261,10 @@ def _check_keywords(given: Collection[str], known: Collection[str]) -> None:
 
 def _left_out(trials: pd.DataFrame, files: Files, reading: Reading) -> dict[str, str]:
     """The reason for each person who is no finisher, unless included, or who made no choice."""
-    statuses: dict[str, str] = {}
-    notes: dict[str, str] = {}
-    for table in (files.participants, trials):
-        statuses |= _by_participant(table, "status")
-        notes |= _by_participant(table, "exclusion_reason")
+    statuses, notes = (
+        _by_participant(files.participants, column) | _by_participant(trials, column)
+        for column in ("status", "exclusion_reason")
+    )
     taken = _statuses_taken(reading.get("include", ()), set(statuses.values()))
     chose = set(trials["participant"][trials["choice"].notna() & (trials["forced"] == 0)].unique())
     reasons = {}

@@ -92,10 +92,9 @@ def plans_for(
     check_times(models, people)
     levels = splits.levels_of(people, columns.values())
     splits.check_levels([*params, *bounds], levels)
-    for column in (column for column in levels if len(levels[column]) > MOST_LEVELS):
-        raise UserError(
-            f"{column} has {len(levels[column]):,} levels; split by at most {MOST_LEVELS}."
-        )
+    for column, found in levels.items():
+        if len(found) > MOST_LEVELS:
+            raise UserError(f"{column} has {len(found):,} levels; split by at most {MOST_LEVELS}.")
     names = dict.fromkeys(
         str(SplitName(k, c, level)) for k, c in columns.items() for level in levels[c]
     )

@@ -152,11 +152,7 @@ class Summary:
 
         self.hourly_minimum = PROLIFIC_HOURLY_MINIMUM.get(pay.currency)
         self.departures = list(dict.fromkeys(_departures(study)))
-        self.warnings = [
-            *_warnings(study),
-            *study.recruiter.warnings(),
-            *_pay_warnings(study, self),
-        ]
+        self.warnings = [*_warnings(study), *_pay_warnings(study, self)]
 
 
 def _pay_warnings(study: Study, summary: Summary) -> Iterator[str]:
@@ -227,6 +223,7 @@ def _warnings(study: Study) -> Iterator[str]:
     few_attempts = has_quiz and settings.quiz_attempts < PROLIFIC_QUIZ_ATTEMPTS
     if settings.recruiter == "prolific" and few_attempts:
         yield f"Prolific requires quiz_attempts of at least {PROLIFIC_QUIZ_ATTEMPTS}."
+    yield from study.recruiter.warnings()
 
 
 def describe(study: Study, summary: Summary) -> dict[str, list[str]]:

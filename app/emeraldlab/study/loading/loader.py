@@ -162,12 +162,11 @@ def _read_parts(
     places: dict[str, str] = {}
     for part in listed:
         with noting():
-            make = _page if part.kind == "page" else _questionnaire
-            made: Sequence[Piece] = (
-                task_parts.task_setups(part, factors, folder)
-                if part.kind == "task"
-                else [make(part.table, part.at, folder)]
-            )
+            if part.kind == "task":
+                made: Sequence[Piece] = task_parts.task_setups(part, factors, folder)
+            else:
+                make = _page if part.kind == "page" else _questionnaire
+                made = [make(part.table, part.at, folder)]
             for piece in made:
                 named.append(piece.settings if isinstance(piece, TaskSetup) else piece)
                 if (name := named[-1].name) in places:

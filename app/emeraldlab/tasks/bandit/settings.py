@@ -7,7 +7,6 @@ from math import sqrt
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from emeraldlab.core.attachments import DataFile, ImageFile
@@ -205,7 +204,7 @@ class BanditSettings(Task):
 
 
 @lru_cache(maxsize=32)
-def read_means(data: bytes) -> NDArray[np.float64]:
+def read_means(data: bytes) -> Floats:
     """Raises a ValueError that names the row, rather than guess."""
     text = data.decode("utf-8-sig", "replace").splitlines()
     last = next((line for line in reversed(text) if re.search(r"\d", line)), "")

@@ -74,10 +74,9 @@ class Phase:
     def ordered(self, kinds: Sequence[Hashable], rng: Generator) -> Array:
         """The row of each of its trials. `kinds` has the cue and offer of each row."""
         passes = np.tile(self.rows, (self.settings.repeat, 1))
-        if self.settings.order == "fixed":
-            return passes.ravel()
-        passes = rng.permuted(passes, axis=1)
-        if self.settings.max_run is None:
+        if self.settings.order == "shuffled":
+            passes = rng.permuted(passes, axis=1)
+        if self.settings.order == "fixed" or self.settings.max_run is None:
             return passes.ravel()
         order: list[int] = []
         for shuffled in passes.tolist():

@@ -233,13 +233,12 @@ def _trial_row(row: Row, file: TrialList, options: list[Option], numbers: Number
         # Thirds are typed as 0.33.
         elif abs(total - 1) > 0.0101 * (len(pays) > 2):
             row.wrong("one_wins", f"the chances of the options on offer sum to {total:g}, not 1.")
-    picture = file.file(row, "cue_picture")
     return TrialRow(
         row,
         row.text("phase", "main"),
         offer,
         row.text("cue", row.text("cue_picture")),
-        picture,
+        file.file(row, "cue_picture"),
         int(row.amount("times", 1, 0, MAX_TRIALS, whole=True)),
         row.one_of("feedback", ("immediate", "counterfactual", "none")),
         show & {"win", "chance"},

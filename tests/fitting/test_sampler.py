@@ -12,6 +12,7 @@ from scipy.special import log_ndtr, logsumexp
 from emeraldlab.fitting.comparison import frequencies
 from emeraldlab.fitting.hierarchy.sampler.chains import Chains, Target, advance
 from emeraldlab.fitting.hierarchy.sampler.diagnostics import Diagnostics
+from emeraldlab.fitting.hierarchy.sampler.glides import chart_of
 from emeraldlab.fitting.hierarchy.sampler.kernels import Kernels
 from emeraldlab.fitting.hierarchy.sampler.mixtures import mixtures_at
 from emeraldlab.fitting.hierarchy.sampler.particles import carried, drawn, renewed, weighed
@@ -109,6 +110,30 @@ def test_each_person_is_picked_from_their_own_particles_by_weight_even_if_none_i
     assert (who[picks] == [0, 1, 2]).all()
     shares = np.bincount(picks.ravel()) / len(picks)
     assert shares == approx([1 / 4, 3 / 4, 1 / 2, 1 / 2, 0, 1 / 2, 1 / 2], abs=0.03)
+
+
+def test_the_group_may_leave_a_state_in_which_somebody_is_impossible_but_not_move_within_it():
+    def chance(score):
+        scores = np.array([0, score])
+        kernels = Kernels(plain(2, 1), lambda _, whose: scores[whose], wrong_bumps(2, 1), rng)
+        at, to = kernels.mixtures(np.array([0.0, 1])), kernels.mixtures(np.array([0.1, 1]))
+        old = kernels.weighed(who, call(drawn, at, who, rng), np.array([0, 0, -np.inf, -np.inf]))
+        return kernels.move(at, old, carried, to, 0)[2]
+
+    who, rng = np.array([0, 0, 1, 1]), np.random.default_rng(0)
+    assert (chance(-np.inf), chance(-50.0)) == (0, 1)
+
+
+def test_steps_keep_their_length_for_the_slowest_element_and_their_ties_to_it():
+    ties = np.array([[1, 0, 0.9, 0], [0, 1, 0, 0], [0.9, 0, 1, 0], [0, 0, 0, 1]])
+    draws = np.random.default_rng(0).multivariate_normal([0, 0, 9, 9], ties, 2000)
+    survey = np.append(draws[:1], [[0]], 1)
+    even, uneven = (
+        (root := chart_of(plain(1, 2), draws, survey, np.array(ess)).root) @ root.T
+        for ess in ([5, 5, 5, 5], [900, 900, 100, 125])
+    )
+    assert uneven[2] == approx(even[2])
+    assert np.diag(uneven)[[1, 3]] / np.diag(even)[[1, 3]] == approx([0.25, 0.64], abs=0.01)
 
 
 @pytest.mark.parametrize("spread", [0, 1])

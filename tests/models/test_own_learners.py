@@ -1,5 +1,6 @@
 """A user's learner or rule gets the engine, its cache, and short messages for mistakes."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -11,7 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 import emeraldlab
-from emeraldlab import Parameter, Rule, UserError
+from emeraldlab import AddOn, Parameter, Rule, UserError
 from emeraldlab.cli import main
 from emeraldlab.models.engine import compiling
 from emeraldlab.models.learners.values import Delta
@@ -96,6 +97,22 @@ def test_beliefs_that_are_no_numbers_stop_every_command(tmp_path):
             work(TRIALS, file, jobs=1)
     with pytest.raises(UserError, match="not finite"):
         emeraldlab.simulate("two-arm", file, agents=1)
+
+
+@pytest.mark.parametrize("option", [0, 1])
+def test_a_probability_that_is_no_number_stops_every_command(option):
+    class Spoilt(AddOn):
+        name = "spoilt"
+
+        @staticmethod
+        def probabilities(state, trial, p, probability):
+            probability[option] = math.nan
+
+    model = emeraldlab.combine("delta", "softmax", Spoilt)
+    with pytest.raises(UserError, match="not finite"):
+        scores(model)
+    with pytest.raises(UserError, match="not finite"):
+        emeraldlab.simulate("two-arm", model, agents=1)
 
 
 def test_verify_finds_a_belief_that_learns(tmp_path):

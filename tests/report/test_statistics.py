@@ -17,12 +17,12 @@ from emeraldlab.report.statistics import (
     any_difference,
     difference,
     fisher_p,
-    holm,
     log_bayes_factor,
     one_sample,
     person_means,
     person_trends,
     two_groups,
+    with_holm,
 )
 from emeraldlab.report.task_report import Window
 from emeraldlab.report.tasks import shift
@@ -107,7 +107,7 @@ def test_the_interaction_is_johansens_matrix_test():
 
 
 def test_holms_correction_steps_down_and_skips_missing_values():
-    adjusted = holm([0.04, np.nan, 0.01, 0.03, 0.9])
+    adjusted = with_holm({"p": p} for p in (0.04, np.nan, 0.01, 0.03, 0.9))["p_holm"].tolist()
     assert adjusted == approx([0.09, np.nan, 0.04, 0.09, 0.9], nan_ok=True)
 
 

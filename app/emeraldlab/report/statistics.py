@@ -204,13 +204,6 @@ def fisher_p(counts: ArrayLike) -> float:
     return float((as_rare.sum() + 1) / (RESAMPLES + 1))
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's correction for testing several hypotheses. Missing values do not count."""
-    ordered = pd.Series(p_values, dtype=float).dropna().sort_values()
-    adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
-    return adjusted.reindex(range(len(p_values))).tolist()
-
-
 def person_means(values: pd.Series, person: pd.Series) -> pd.DataFrame:
     """Each person's `mean`, `sd` and the `p` of a t test of their trials against zero."""
     found = values.groupby(person, observed=True).agg(["mean", "std", "count"])
@@ -308,10 +301,12 @@ def bayes_factor(log10: float) -> str:
 
 
 def with_holm(tests: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """As a table, with the p values corrected for all of its tests."""
+    """As a table, with Holm's correction for all of its tests. Missing p values do not count."""
     table = pd.DataFrame(list(tests))
     if len(table) > 1:
-        table.insert(list(table.columns).index("p") + 1, "p_holm", holm(table["p"].tolist()))
+        ordered = table["p"].dropna().sort_values()
+        adjusted = (ordered * np.arange(len(ordered), 0, -1)).cummax().clip(upper=1)
+        table.insert(list(table.columns).index("p") + 1, "p_holm", adjusted)
     return table
 
 

@@ -45,9 +45,10 @@ def by_person(trials: pd.DataFrame, values: pd.Series) -> pd.Series:
     return values.reindex(rows.index).astype(float).groupby(rows["participant"]).mean()
 
 
-def reward_column(trials: pd.DataFrame) -> str:
-    """`above_chance` where chance is known on every trial that counts, and else `reward`."""
-    return "above_chance" if free(trials)["chance"].notna().all() else "reward"
+def or_reward(column: str, *tables: pd.DataFrame) -> str:
+    """This `column` where it is known on every trial that counts, and else `reward`."""
+    needed = "chance" if column == "above_chance" else column
+    return column if all(free(trials)[needed].notna().all() for trials in tables) else "reward"
 
 
 def best_single(trials: pd.DataFrame, options: int) -> pd.Series:

@@ -14,7 +14,7 @@ from emeraldlab.core.schedule import Schedule
 from emeraldlab.core.task import Task
 from emeraldlab.report.datasets import Dataset, stem
 from emeraldlab.report.page import Page
-from emeraldlab.report.scoring import by_person, free, reward_column, scored
+from emeraldlab.report.scoring import by_person, free, or_reward, scored
 from emeraldlab.report.sections import behaviour, kinds
 from emeraldlab.report.statistics import Estimate, one_sample
 
@@ -114,7 +114,7 @@ class TaskReport:
 
     def analyses(self, datasets: Sequence[Dataset]) -> list[Analysis]:
         # Where all means drift upwards, rewards rise with no learning.
-        reward = reward_column(pd.concat(dataset.trials for dataset in datasets))
+        reward = or_reward("above_chance", *(dataset.trials for dataset in datasets))
         trends = partial(behaviour.trends, {n: behaviour.WORDS[n] for n in (reward, "best")})
         return [
             *self.before,

@@ -25,7 +25,7 @@ from emeraldlab.report.curves import Curve, trial_points
 from emeraldlab.report.datasets import Group, all_groups
 from emeraldlab.report.models.fits import Fits, values_of
 from emeraldlab.report.page import Page
-from emeraldlab.report.scoring import GAME, after_previous, free, has_contexts, on_offer
+from emeraldlab.report.scoring import GAME, after_previous, has_contexts, on_offer, or_reward
 from emeraldlab.report.sections.behaviour import WORDS
 from emeraldlab.report.task_report import TaskReport
 
@@ -76,9 +76,8 @@ def add(page: Page, chapter: Chapter) -> None:
             "file or the study that was played. Groups without these are not shown.",
             "note",
         )
-    column, dataset = chapter.report.curve_column, chapter.fitted[0].dataset
     players = (trials for group in groups for trials in (group.trials, *group.agents.values()))
-    column = column if all(free(rows)[column].notna().all() for rows in players) else "reward"
+    column = or_reward(chapter.report.curve_column, *players)
     curve = partial(Curve, counted=True)
     learning = curve(
         "fitted-curves",
@@ -97,6 +96,7 @@ def add(page: Page, chapter: Chapter) -> None:
         "From the same simulations.",
     )
     # Where options change from trial to trial, the same number is not the same choice.
+    dataset = chapter.fitted[0].dataset
     task = dataset.data.task
     lasting = task.steps > 1 or not (task.cue_columns() or has_contexts(dataset.trials))
     for each in (learning, switching) if lasting else (learning,):

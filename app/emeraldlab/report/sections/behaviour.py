@@ -8,7 +8,7 @@ from emeraldlab.report.curves import Curve, over_trials
 from emeraldlab.report.datasets import Dataset, all_groups
 from emeraldlab.report.measures import Measure
 from emeraldlab.report.page import Page
-from emeraldlab.report.scoring import free, reward_column
+from emeraldlab.report.scoring import free, or_reward
 from emeraldlab.report.statistics import count_significant, person_means, person_trends
 
 GAIN, EDGE = "Reward − chance", "Share best − chance"
@@ -25,7 +25,7 @@ Benchmarks = Sequence[tuple[str, Callable[[pd.DataFrame], pd.Series | float]]]
 
 def rewards(rows: pd.DataFrame) -> pd.DataFrame:
     """One column, named in words: the reward above chance if that is known, and else the reward."""
-    return rows[[reward_column(rows)]].rename(columns=WORDS)
+    return rows[[or_reward("above_chance", rows)]].rename(columns=WORDS)
 
 
 def performance(

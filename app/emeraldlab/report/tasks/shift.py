@@ -18,7 +18,7 @@ from emeraldlab.report.curves import over_trials
 from emeraldlab.report.datasets import Dataset, Group, ordered
 from emeraldlab.report.measures import Measure, stacked
 from emeraldlab.report.page import Page
-from emeraldlab.report.scoring import GAME, free
+from emeraldlab.report.scoring import GAME, or_reward
 from emeraldlab.report.sections import behaviour
 from emeraldlab.report.sections.behaviour import WORDS
 from emeraldlab.report.statistics import Estimate
@@ -138,7 +138,7 @@ class ShiftReport(TaskReport):
         windows_for(self.windows, *(getattr(task, name) for name in DESIGN))
 
     def analyses(self, datasets: Sequence[Dataset]) -> list[Analysis]:
-        column = _column(pd.concat(dataset.trials for dataset in datasets))
+        column = or_reward("best", *(dataset.trials for dataset in datasets))
         items = [
             "The file does not say which choices were best, so reward is shown."
             * (column != "best"),
@@ -201,7 +201,7 @@ class ShiftReport(TaskReport):
             ).show(page, values)
 
     def _by_feedback(self, trials: pd.DataFrame, column: str = "") -> dict[str, pd.DataFrame]:
-        scores = transfer_scores(trials, self.windows, column or _column(trials))
+        scores = transfer_scores(trials, self.windows, column or or_reward("best", trials))
         # A gap is the later level minus the earlier.
         shift = pd.CategoricalIndex(scores["shift"], ["extra", "intra", "unknown"], name="shift")
         values = scores[list(WINDOWS)].rename(columns=str.capitalize).set_index(shift, append=True)
@@ -226,10 +226,6 @@ class ShiftReport(TaskReport):
             f"trials {self._spans(rows, 'asymptote')}. Shifts were compared with {test}, "
             f"and the shift × feedback interaction with {crossed}."
         ) * bool(len(rows))
-
-
-def _column(trials: pd.DataFrame) -> str:
-    return "best" if free(trials)["best"].notna().all() else "reward"
 
 
 def _shift_trials(rows: pd.DataFrame) -> pd.Series:

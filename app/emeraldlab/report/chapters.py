@@ -94,8 +94,7 @@ Session = list[tuple[Dataset, Chapter]]
 def chapters_of(sources: Sources, wishes: Wishes) -> list[Chapter]:
     several = any(len(parts) > 1 for parts in sources)
     by_part: dict[str, list[tuple[Data, str, str]]] = {}
-    every_name = names_of([parts[0] for parts in sources])
-    for parts, names in zip(sources, every_name, strict=True):
+    for parts, names in zip(sources, names_of([parts[0] for parts in sources]), strict=True):
         for data in parts:
             by_part.setdefault((data.part or data.task.name) * several, []).append((data, *names))
     chapters = [_chapter(part, named, wishes) for part, named in by_part.items()]

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -121,15 +121,13 @@ class Dataset:
         return {group.label: values.reindex(group.members) for group in self.groups}
 
 
-def names_of(sources: Sequence[Data]) -> list[tuple[str, str]]:
+def names_of(sources: Sequence[Data]) -> Iterator[tuple[str, str]]:
     """Each one's name in the report, and the suffix of its files."""
     repeats = Counter(data.name for data in sources)
     files_differ = len({data.file_name for data in sources}) == len(sources)
-    names = []
     for number, data in enumerate(sources, 1):
         mark = f" ({data.file_name if files_differ else number})" * (repeats[data.name] > 1)
-        names.append((data.name + mark, f"-{number}" * (len(sources) > 1)))
-    return names
+        yield data.name + mark, f"-{number}" * (len(sources) > 1)
 
 
 def ordered(values: pd.Series, task: Task) -> pd.Series:
@@ -231,10 +229,8 @@ def _conditions(trials: pd.DataFrame, task: Task) -> pd.Series:
     else:
         names = pd.Series("", index=trials.index, dtype=str)
         for setting in sorted(set(task.recorded_settings) & set(trials.columns)):
-            if (
-                trials.groupby("participant")[setting].nunique().max() == 1
-                and trials[setting].nunique() > 1
-            ):
+            is_steady = trials.groupby("participant")[setting].nunique().max() == 1
+            if is_steady and trials[setting].nunique() > 1:
                 names += (f" {setting}=" + trials[setting].astype(str)).fillna("")
         names = names.str.strip().where(names != "")
     by_person = names.groupby(trials["participant"])

@@ -5,6 +5,7 @@ import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import product
 from math import ceil
 from pathlib import Path
 from typing import Any
@@ -153,24 +154,21 @@ def draw_dots(axis: Axes, people: pd.Series, agents: pd.Series, logarithmic: boo
     Groups that outnumber the colours get a place each or, where there are levels, are pooled.
     """
     groups, levels = list(people.index.unique("group")), levels_of(people)
-    cells = [(group, level) for level in levels for group in groups]
-    if len(groups) > len(PALETTE) and levels != [None]:
-        groups, cells = [None], [(None, level) for level in levels]
-    width = 0.85 / len(groups) if levels != [None] else 1
-    for group, level in cells:
-        index = groups.index(group)
-        place: float = index
-        if levels != [None]:
-            place = levels.index(level) + (index - (len(groups) - 1) / 2) * width
+    has_levels = levels != [None]
+    if has_levels and len(groups) > len(PALETTE):
+        groups = [None]
+    width = 0.85 / len(groups) if has_levels else 1
+    for (centre, level), (index, group) in product(enumerate(levels), enumerate(groups)):
+        place = centre + (index - (len(groups) - 1) / 2) * width if has_levels else index
         _draw_people(axis, place, cell_of(people, group, level), index, width, logarithmic)
         if len(agents):
             mean = cell_of(agents, group, level).mean()
             axis.plot(place + 0.36 * width, mean, "D", color=INK, fillstyle="none", markersize=4)
-    names = groups if levels == [None] else levels
+    names = levels if has_levels else groups
     axis.set(xlim=(-0.6, len(names) - 0.4), xticks=[])
-    if levels != [None]:
+    if has_levels:
         axis.set_xlabel(label(str(people.index.names[-1])))
-    if levels != [None] or len(groups) > len(PALETTE):
+    if has_levels or len(groups) > len(PALETTE):
         name_ticks(axis, list(map(str, names)))
     if logarithmic:
         log_scale(axis)

@@ -1,6 +1,5 @@
 """Reads what `fit` wrote, and makes sure that it was fitted to these very trials."""
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -184,11 +183,11 @@ def _read_predictions(file: Path, fits: pd.DataFrame) -> pd.DataFrame:
         _require(table, name)
     keys = ["participant", "model"]
     rows = table.rows.merge(fits[keys].drop_duplicates(), on=keys)
-    counts = Counter(zip(rows["participant"], rows["model"], strict=True))
+    counts = rows.value_counts(keys).to_dict()
     for person, model, due in fits[[*keys, "held_out"]].itertuples(index=False):
-        if counts[person, model] != due:
+        if (found := counts.get((person, model), 0)) != due:
             raise UserError(
-                f"{file} has {counts[person, model]} held-out choices of {person} under {model}, "
+                f"{file} has {found} held-out choices of {person} under {model}, "
                 f"but fits.csv says {due}. Run `fit` again."
             )
     return rows

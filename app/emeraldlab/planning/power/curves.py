@@ -84,12 +84,11 @@ class Hypothesis:
     name: str
     measure: str
     contrasts: Mapping[str, Contrast]
-    pair: str = ""
-    """For a paired test, the two levels whose difference each agent scores."""
 
     @property
     def column(self) -> str:
-        return f"{self.measure}: {self.pair}" if self.pair else self.measure
+        """In a paired test, each agent scores the difference of the two levels in its name."""
+        return f"{self.measure}: {self.name}" if self.test == "within" else self.measure
 
     @property
     def title(self) -> str:
@@ -114,11 +113,6 @@ class Design:
         check_windows(self.report.windows, [self.report])
         for task in self.tasks.values():
             self.report.check(task)
-
-    @property
-    def measures(self) -> dict[str, str]:
-        """What an agent can score, in words."""
-        return {name: score.words.lower() for name, score in self.report.scores().items()}
 
     def scores(
         self, measures: Collection[str], cohort: Cohort, trials: pd.DataFrame
@@ -147,12 +141,13 @@ class Design:
         return pd.concat(scores, axis=1).assign(total=total)
 
     def hypotheses(self, pairs: Sequence[tuple[str, str]], asked: str | None) -> list[Hypothesis]:
-        if asked and asked not in self.measures:
-            raise UserError(f"--measure: expected {' or '.join(self.measures)}, not '{asked:.40}'.")
+        known = self.report.scores()
+        if asked and asked not in known:
+            raise UserError(f"--measure: expected {' or '.join(known)}, not '{asked:.40}'.")
         measures = [asked] if asked else self.report.compared(list(self.tasks.values()))
         compared = {f"{a} against {b}": self._contrast(a, b) for a, b in pairs}
         everyone: Contrast = (tuple(self.tasks),)
-        effects = [name for name, score in self.report.scores().items() if score.is_effect]
+        effects = [name for name, score in known.items() if score.is_effect]
         crossed = self._crossed()
         return [
             *(Hypothesis("above_chance", key, "reward", {key: ((key,),)}) for key in self.tasks),
@@ -164,7 +159,7 @@ class Design:
             *[Hypothesis("interaction", " × ".join(self.report.crossed), measures[0], crossed)]
             * (len(crossed) > 1),
             *(
-                Hypothesis("within", pair, measure, {pair: everyone}, pair)
+                Hypothesis("within", pair, measure, {pair: everyone})
                 for measure in measures
                 for setting in self.within
                 for pair in self._pairs(setting)

@@ -48,7 +48,7 @@ def _summary(result: Power, tests: Tests) -> str:
     ]
     for (test, measure), curves in tests.items():
         is_parameter = test == CORRELATION
-        words = measure if is_parameter else result.design.measures[measure]
+        words = measure if is_parameter else result.design.report.scores()[measure].words.lower()
         lines += ["", f"{TITLES[test]}: {words}"]
         for curve in curves:
             effect = _attenuation(result, curve) if is_parameter else _effect(curve)

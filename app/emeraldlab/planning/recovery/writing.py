@@ -51,6 +51,8 @@ HEADINGS = {
     RECOVERED: "Parameters that it recovers",
     UNTESTED: "Parameters not tested, as too few of their true values differ",
 }
+TANGLED = "Parameters that it cannot tell apart, as one makes up for the other"
+SEPARABLE = "Parameters that are recovered, but partly make up for each other"
 
 RELIABILITY = (
     "Expected reliability of separate fits, and the people it then takes to find a true "
@@ -189,7 +191,7 @@ def _summary(result: Recovery, tables: Mapping[str, pd.DataFrame]) -> str:
         "Hierarchical fits that did not converge, and may mislead": _unconverged(result),
         **_parameters(correlations),
         **_trade_offs(tables["trade_offs"], correlations),
-        RELIABILITY: _reliabilities(tables["reliability"]),
+        RELIABILITY: [*_reliabilities(tables["reliability"])],
         **(_models(confusion, criterion_of(result.fits)) if len(result.models) > 1 else {}),
     }
     lines = [
@@ -248,8 +250,7 @@ def _parameters(correlations: pd.DataFrame) -> Sections:
     return sections
 
 
-def _reliabilities(table: pd.DataFrame) -> list[str]:
-    lines = []
+def _reliabilities(table: pd.DataFrame) -> Iterator[str]:
     for (model, name), rows in table.groupby(["model", "parameter"], sort=False):
         said = [
             f"{row['reliability']:.2f}"
@@ -258,31 +259,27 @@ def _reliabilities(table: pd.DataFrame) -> list[str]:
             + f" ({row['people']:,.0f} people)" * (not isnan(row["people"]))
             for row in rows[rows["length"] >= 1].to_dict("records")
         ]
-        lines.append(f"{model}: {name}, {'; '.join(said)}")
-    return lines
+        yield f"{model}: {name}, {'; '.join(said)}"
 
 
 def _trade_offs(trade_offs: pd.DataFrame, correlations: pd.DataFrame) -> Sections:
     overall = correlations[correlations["condition"] == ALL_CONDITIONS]
     verdicts = overall.set_index(["model", "parameter"])["verdict"]
-    tangled: list[str] = []
-    separable: list[str] = []
+    sections: Sections = {TANGLED: [], SEPARABLE: []}
     for row in trade_offs.to_dict("records"):
         if abs(row["spearman"]) >= TRADE_OFF and row["ci_low"] * row["ci_high"] > 0:
             model, pair = row["model"], (row["first"], row["second"])
             both = all(verdicts[model, name] == RECOVERED for name in pair)
             text = f"{model}: {' and '.join(pair)}, their errors' {_rho(row)}"
-            (separable if both else tangled).append(text)
-    return {
-        "Parameters that it cannot tell apart, as one makes up for the other": tangled,
-        "Parameters that are recovered, but partly make up for each other": separable,
-    }
+            sections[SEPARABLE if both else TANGLED].append(text)
+    return sections
 
 
 def _models(confusion: pd.DataFrame, criterion: str) -> Sections:
     score = CRITERIA[criterion]
-    confused: list[str] = []
-    identified: list[str] = []
+    confused = f"Models that this design cannot tell apart in one person, by {score}"
+    identified = "Models that it tells apart"
+    sections: Sections = {confused: [], identified: []}
     pooled = confusion[confusion["condition"] == ALL_CONDITIONS]
     for model, rows in confusion.groupby("simulated", sort=False):
         overall = rows[rows["condition"] == ALL_CONDITIONS].set_index("fitted")
@@ -304,11 +301,8 @@ def _models(confusion: pd.DataFrame, criterion: str) -> Sections:
             text += f" Even the group's {score} picks {behind.idxmin()}."
         elif right < IDENTIFIED and (behind.drop(model) > TIED_BIC).all():
             text += f" The group's {score} does pick it."
-        (identified if right >= IDENTIFIED else confused).append(text)
-    return {
-        f"Models that this design cannot tell apart in one person, by {score}": confused,
-        "Models that it tells apart": identified,
-    }
+        sections[identified if right >= IDENTIFIED else confused].append(text)
+    return sections
 
 
 def _conditions(names: list[str]) -> str:

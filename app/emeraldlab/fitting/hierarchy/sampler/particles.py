@@ -40,11 +40,7 @@ class Weighed(NamedTuple):
 
 def weighed(bumps: Floats, who: Integers, places: Floats, scores: Floats) -> Weighed:
     size, odds, weights = places.shape[1], np.empty((len(who), WIDTH)), np.empty(len(who))
-    tops, sums, shares = (
-        np.full(len(bumps), 10 * IMPOSSIBLE),
-        np.zeros(len(bumps)),
-        np.empty(len(who)),
-    )
+    tops, sums = np.full(len(bumps), 10 * IMPOSSIBLE), np.zeros(len(bumps))
     for n, person in enumerate(who):
         own = wide(bumps)[person]
         levels = own[size, size] * -0.5
@@ -59,6 +55,7 @@ def weighed(bumps: Floats, who: Integers, places: Floats, scores: Floats) -> Wei
         each, top = odds_of(wide(odds)[n])
         weights[n], wide(odds)[n] = scores[n] - top - log(sum(each)), each * (1 / sum(each))
         tops[person] = max(tops[person], weights[n])
+    shares = np.empty(len(who))
     for n, person in enumerate(who):
         shares[n] = exp(weights[n] - tops[person])
         sums[person] += shares[n]
@@ -82,10 +79,8 @@ def renewed(old: Mixtures, new: Mixtures, particles: Weighed, rng: Any) -> tuple
         for tries in range(MOST_TRIES):
             # The bumps cancel, and the first component is the group.
             rise = level + _standardise(old.roots, who, 0, found, n, z)
-            rise, limit = (
-                rise - _standardise(new.roots, who, 0, found, n, z),
-                rng.standard_exponential(),
-            )
+            rise -= _standardise(new.roots, who, 0, found, n, z)
+            limit = rng.standard_exponential()
             if rise > (limit if tries else -limit):
                 break
             _draw(new, who, found, n, rng)
